@@ -1,0 +1,1 @@
+"""Decode: turns uploaded bytes into chunks of typed, checked records."""

@@ -1,0 +1,1 @@
+"""Intake: authenticates an upload, makes it durable, and answers with its verdict."""

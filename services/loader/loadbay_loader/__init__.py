@@ -1,0 +1,1 @@
+"""Loader: commits chunks of entries to their tables."""

@@ -1,0 +1,1 @@
+"""Orchestrator: judges each batch and sees it through to a final state."""

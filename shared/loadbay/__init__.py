@@ -1,0 +1,1 @@
+"""Loadbay checks batch files and loads them into PostgreSQL."""

@@ -1,0 +1,3 @@
+from loadbay.cli.main import main
+
+main()

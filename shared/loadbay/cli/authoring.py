@@ -1,0 +1,5 @@
+"""Commands for writing a package. None needs a server or a secret."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,1 @@
+"""The fleet's own state in PostgreSQL: batches, their reports, and deployments."""

@@ -1,0 +1,1 @@
+"""Findings about a package, each with a stable code and a position."""

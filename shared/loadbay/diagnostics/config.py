@@ -1,0 +1,128 @@
+"""YAML read into typed models, with the position of every key kept for findings."""
+
+from collections.abc import Iterator
+from copy import deepcopy
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar, get_args
+
+from pydantic import AliasChoices, AliasGenerator, BaseModel, ConfigDict, ValidationError
+from pydantic_core import ErrorDetails
+from ruamel.yaml import YAML, YAMLError
+
+from loadbay.diagnostics.findings import Findings, Position, closest
+
+Key = str | int
+
+
+class Config(BaseModel):
+    """A block of settings. A key may be written with hyphens or with underscores."""
+
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        defer_build=True,
+        alias_generator=AliasGenerator(lambda name: AliasChoices(name, name.replace("_", "-"))),
+    )
+
+
+Model = TypeVar("Model", bound=Config)
+
+
+@dataclass(frozen=True)
+class Yaml:
+    """One value in a YAML file. A key that is absent gives None at its parent's position."""
+
+    value: Any
+    position: Position
+    key_position: Position
+    lines: tuple[str, ...]
+
+    def __getitem__(self, key: Key) -> "Yaml":
+        spellings = (key, key.replace("_", "-")) if isinstance(key, str) else (key,)
+        places = getattr(getattr(self.value, "lc", None), "data", None) or {}
+        written = next((spelling for spelling in spellings if spelling in places), None)
+        if written is None:
+            return Yaml(None, self.position, self.position, self.lines)
+        place = places[written]
+        key_at, value_at = (
+            Position(self.position.file, line + 1, column + 1)
+            for line, column in (place[:2], place[-2:])
+        )
+        return Yaml(self.value[written], value_at, key_at, self.lines)
+
+    def __iter__(self) -> Iterator["Yaml"]:
+        """The items of a list, and nothing for any other value."""
+        count = len(self.value) if isinstance(self.value, list) else 0
+        return (self[index] for index in range(count))
+
+    @property
+    def text_position(self) -> Position:
+        """Where a string's own text starts, after a quote or below a block marker."""
+        at = self.position
+        marker = self.lines[at.line - 1][at.column - 1 : at.column] if self.lines else ""
+        if marker in ("|", ">"):
+            first = next((line for line in self.lines[at.line :] if line.strip()), "")
+            return Position(at.file, at.line + 1, len(first) - len(first.lstrip()) + 1)
+        return at.within(1, 2) if marker in ("'", '"') else at
+
+    def parse(self, model: type[Model], findings: Findings) -> Model | None:
+        """An unknown key is reported and passed over, so that it hides no other finding."""
+        data = {} if self.value is None else deepcopy(self.value)
+        try:
+            return model.model_validate(data)
+        except ValidationError as invalid:
+            errors = invalid.errors()
+        for error in errors:
+            self._report(error, model, findings)
+        if any(error["type"] != "extra_forbidden" for error in errors):
+            return None
+        return model.model_validate(data, extra="ignore")
+
+    def _report(self, error: ErrorDetails, model: type[Config], findings: Findings) -> None:
+        node, name = self, "this block"
+        for key in error["loc"]:
+            # A union's member adds a step to the path that the file does not have.
+            if (child := node[key]).position != node.position or child.value is not None:
+                node, name = child, f"'{key}'" if isinstance(key, str) else name
+        last = str(error["loc"][-1]) if error["loc"] else ""
+        if error["type"] == "extra_forbidden":
+            hint = closest(last, _keys(model, hyphens="_" not in last))
+            findings.add("E102", node.key_position, f"Unknown key '{last}'.", hint)
+        elif error["type"] == "missing":
+            findings.add("E103", node.position, f"The key '{last}' is missing.")
+        else:
+            reason = error["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+            if error["type"] == "model_type":
+                reason = "it should be a block of keys"
+            shown = "" if isinstance(node.value, dict | list) else f" '{node.value}'"
+            choices = error.get("ctx", {}).get("expected", "").split("'")[1::2]
+            message = f"The value{shown} of {name} is wrong: {reason}."
+            findings.add("E104", node.position, message, closest(str(node.value), choices))
+
+
+def read_yaml(root: Path, file: str, findings: Findings) -> Yaml | None:
+    """Reads `file`, a path relative to the package's root."""
+    start = Position(file)
+    try:
+        text = (root / file).read_text(encoding="utf-8-sig")
+        return Yaml(YAML().load(text), start, start, tuple(text.splitlines()))
+    except FileNotFoundError:
+        findings.add("E100", start, f"The file '{file}' is missing.")
+    except (YAMLError, ValueError, OSError, RecursionError) as error:
+        mark = getattr(error, "problem_mark", None)
+        at = Position(file, mark.line + 1, mark.column + 1) if mark else start
+        findings.add("E101", at, f"This is not valid YAML: {getattr(error, 'problem', error)}.")
+    return None
+
+
+def _keys(annotation: Any, hyphens: bool, seen: frozenset[type] = frozenset()) -> Iterator[str]:
+    """Every key that a model, or a model inside it, accepts."""
+    if not (isinstance(annotation, type) and issubclass(annotation, Config)):
+        for argument in get_args(annotation):
+            yield from _keys(argument, hyphens, seen)
+    elif annotation not in seen:
+        for name, field in annotation.model_fields.items():
+            spelling = getattr(annotation, "SEPARATOR", "_") if hyphens else "_"
+            yield field.alias or name.replace("_", spelling)
+            yield from _keys(field.annotation, hyphens, seen | {annotation})

@@ -1,0 +1,1 @@
+"""One typed expression tree, written as CXL, FEEL or Handlebars and run on columns."""

@@ -1,0 +1,1 @@
+"""Real PostgreSQL, Kafka and the four services on one machine, without Docker."""

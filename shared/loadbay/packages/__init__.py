@@ -1,0 +1,1 @@
+"""A package's folder and archive, compiled and checked as a whole."""

@@ -1,0 +1,1 @@
+"""A pipeline as a typed plan, and the verdict that running it gives."""

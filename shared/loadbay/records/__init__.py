@@ -1,0 +1,1 @@
+"""Record types, and the column expressions that check values against them."""

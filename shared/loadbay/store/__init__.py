@@ -1,0 +1,1 @@
+"""Target tables: their shape, their migrations, and the writes with their ledger."""
