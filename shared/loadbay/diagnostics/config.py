@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Any, ClassVar, TypeVar, get_args
 
 from pydantic import AliasChoices, AliasGenerator, BaseModel, ConfigDict, ValidationError
 from pydantic_core import ErrorDetails
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
 
 from loadbay.diagnostics.findings import Findings, Position, closest
 
@@ -18,11 +19,15 @@ Key = str | int
 class Config(BaseModel):
     """A block of settings. A key may be written with hyphens or with underscores."""
 
+    SEPARATOR: ClassVar[str] = "_"  # The spelling that suggestions use.
+
     model_config = ConfigDict(
         extra="forbid",
         frozen=True,
         defer_build=True,
-        alias_generator=AliasGenerator(lambda name: AliasChoices(name, name.replace("_", "-"))),
+        alias_generator=AliasGenerator(
+            validation_alias=lambda name: AliasChoices(name, name.replace("_", "-"))
+        ),
     )
 
 
@@ -123,6 +128,6 @@ def _keys(annotation: Any, hyphens: bool, seen: frozenset[type] = frozenset()) -
             yield from _keys(argument, hyphens, seen)
     elif annotation not in seen:
         for name, field in annotation.model_fields.items():
-            spelling = getattr(annotation, "SEPARATOR", "_") if hyphens else "_"
+            spelling = annotation.SEPARATOR if hyphens else "_"
             yield field.alias or name.replace("_", spelling)
             yield from _keys(field.annotation, hyphens, seen | {annotation})
