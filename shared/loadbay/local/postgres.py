@@ -1,0 +1,152 @@
+"""The local PostgreSQL server."""
+
+import asyncio
+import hashlib
+import os
+import pwd
+import shutil
+import signal
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import asyncpg
+import psutil
+
+from loadbay.local import processes, tools
+from loadbay.local.home import LOOPBACK, default_cache, write_private
+
+OLDEST_VERSION = 14
+INSTALLED_VERSION = 17
+USUAL_PLACES = ("usr/lib/postgresql/*/bin", "usr/pgsql-*/bin", "opt/homebrew/opt/postgresql*/bin")
+SYSTEM_CACHE = Path("/var/cache/loadbay")
+
+SETTINGS = {
+    "listen_addresses": LOOPBACK,
+    "unix_socket_directories": "",
+    "max_connections": 300,
+    "max_wal_size": "8GB",
+    "min_wal_size": "1GB",
+    "wal_buffers": "64MB",
+    "checkpoint_timeout": "15min",
+    "work_mem": "32MB",
+    "jit": "off",
+    # The detail and context of an error quote the row, and cell values stay out of logs.
+    "log_error_verbosity": "terse",
+    "log_min_error_statement": "panic",
+}
+
+
+class Postgres(processes.Member):
+    def start(self) -> processes.Identity:
+        self.folder.mkdir(mode=0o700, exist_ok=True)
+        _hand_over(self.folder)
+        programs = _find_programs(self.folder / "data" / "PG_VERSION")
+        with _reachable(self.folder) as (folder, options):
+            if not (self.folder / "data").exists():
+                self._create(programs, folder, options)
+            self._clear_after_crash()
+            flags = [f"--{name}={value}" for name, value in self._settings().items()]
+            return self.spawn([programs / "postgres", "-D", folder / "data", *flags], **options)
+
+    def is_ready(self) -> bool:
+        async def connect() -> None:
+            url = self.state.local_database_url
+            connection = await asyncpg.connect(url, ssl=False, timeout=processes.PROBE_SECONDS)
+            await connection.close(timeout=processes.PROBE_SECONDS)
+
+        try:
+            asyncio.run(connect())
+        except (OSError, asyncpg.PostgresError, asyncpg.InterfaceError):
+            return False
+        return True
+
+    def _settings(self) -> dict[str, object]:
+        buffers_mb = min(1024, psutil.virtual_memory().total // 2**20 // 8)
+        own = {"port": self.port, "cluster_name": self._title, "shared_buffers": f"{buffers_mb}MB"}
+        return SETTINGS | own
+
+    @property
+    def _title(self) -> str:
+        """Every backend shows this in its command line."""
+        return "loadbay-" + hashlib.sha256(bytes(self.folder.resolve())).hexdigest()[:12]
+
+    def _create(self, programs: Path, folder: Path, options: dict[str, Any]) -> None:
+        """Works on a draft, so that an interruption leaves no half-made database."""
+        shutil.rmtree(self.folder / "draft", ignore_errors=True)
+        password = self.folder / "password"
+        write_private(password, self.state.database_password)
+        _hand_over(password)
+        draft = ["-D", str(folder / "draft")]
+        access = ["--username=loadbay", "--auth=scram-sha-256", f"--pwfile={folder}/password"]
+        tools.run([programs / "initdb", *draft, *access, "-E", "UTF8", "--locale=C"], **options)
+        alone = [str(programs / "postgres"), "--single", *draft, "--exit_on_error=on", "postgres"]
+        tools.run(alone, stdin="CREATE DATABASE loadbay\n", **options)
+        password.unlink()
+        (self.folder / "draft").rename(self.folder / "data")
+
+    def _clear_after_crash(self) -> None:
+        """A killed server leaves backends and a pid file, and either stops the next one."""
+        self.stop_orphans()
+        (self.folder / "data" / "postmaster.pid").unlink(missing_ok=True)
+
+    def stop_orphans(self) -> None:
+        orphans = [
+            process
+            for process in psutil.process_iter(["cmdline"])
+            if " ".join(process.info["cmdline"] or ()).startswith(f"postgres: {self._title}:")
+            or f"--cluster_name={self._title}" in (process.info["cmdline"] or ())
+        ]
+        processes.stop(orphans, signal.SIGQUIT)
+
+
+def _account() -> dict[str, Any]:
+    """Options for a subprocess. PostgreSQL refuses to run as root."""
+    if os.geteuid() != 0:
+        return {}
+    nobody = pwd.getpwnam("nobody")
+    return {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": [], "cwd": "/"}
+
+
+def _hand_over(path: Path) -> None:
+    if account := _account():
+        os.chown(path, account["user"], account["group"])
+
+
+@contextmanager
+def _reachable(folder: Path) -> Iterator[tuple[Path, dict[str, Any]]]:
+    """The folder as PostgreSQL must name it, and the options to run PostgreSQL with.
+
+    The folders above root's may be closed to other accounts, so it is handed over already open.
+    """
+    options = _account() | {"env": {"PATH": os.defpath, "LC_ALL": "C"}}
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        if _account() and psutil.LINUX:
+            yield Path(f"/proc/self/fd/{descriptor}"), options | {"pass_fds": [descriptor]}
+        else:
+            yield folder, options
+    finally:
+        os.close(descriptor)
+
+
+def _find_programs(version_file: Path) -> Path:
+    """Existing data needs the very version that wrote it."""
+    needed = int(version_file.read_text()) if version_file.exists() else None
+    on_path = [Path(found).resolve().parent] if (found := shutil.which("initdb")) else []
+    usual = [folder for pattern in USUAL_PLACES for folder in Path("/").glob(pattern)]
+    for folder in on_path + sorted(usual, reverse=True):
+        version = tools.major_version(folder / "postgres", **_account())
+        if version == needed or (needed is None and version >= OLDEST_VERSION):
+            return folder
+    cache = default_cache()
+    if _account() and not _is_open_to_all(cache):
+        cache = SYSTEM_CACHE
+    return tools.install(f"postgresql={needed or INSTALLED_VERSION}", cache) / "bin"
+
+
+def _is_open_to_all(folder: Path) -> bool:
+    way = [step for step in (folder, *folder.resolve().parents) if step.exists()]
+    return all(step.stat().st_mode & stat.S_IXOTH for step in way)

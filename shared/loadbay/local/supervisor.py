@@ -1,0 +1,107 @@
+"""Brings processes up, all at once, and ends them. The caller holds the home's lock."""
+
+import random
+import signal
+import socket
+import threading
+import time
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from pathlib import Path
+
+from loadbay.local import processes, tools
+from loadbay.local.home import LOOPBACK, StackError, State, write_state
+from loadbay.local.processes import Member
+
+READY_SECONDS = 180
+LOG_TAIL_BYTES = 16_384
+
+# Below the ports that systems give to outgoing connections, one of which could otherwise take
+# the port of a process that is being restarted.
+PORTS = range(15_000, 30_000)
+
+
+class Supervisor:
+    def __init__(self, home: Path, state: State) -> None:
+        self._home = home
+        self._state = state
+        self._saving = threading.Lock()
+        self._given_up = threading.Event()
+
+    def assign_ports(self, members: Iterable[Member]) -> None:
+        """A process keeps its ports, unless another program has taken one meanwhile."""
+        ports = self._state.ports
+        for member in members:
+            if processes.find(self._state.processes.get(member.label)):
+                continue
+            for label in (member.label, *member.further_ports):
+                while label not in ports or not is_free(ports[label]):
+                    ports[label] = random.SystemRandom().choice([*{*PORTS} - {*ports.values()}])
+
+    def bring_up(self, members: Sequence[Member]) -> None:
+        self.stop(member.label for member in members if self._is_outdated(member))
+        with ThreadPoolExecutor(len(members)) as pool:
+            try:
+                for done in as_completed(pool.submit(self._ensure, member) for member in members):
+                    done.result()
+            except BaseException:
+                self._given_up.set()
+                raise
+
+    def stop(self, labels: Iterable[str]) -> None:
+        """Services go first, so that they can finish their work on the servers."""
+        found = {label: processes.find(self._state.processes.get(label)) for label in labels}
+        running = {label: process for label, process in found.items() if process}
+        postgres, kafka = running.pop("postgres", None), running.pop("kafka", None)
+        processes.stop(list(running.values()), signal.SIGTERM)
+        # On SIGTERM, PostgreSQL would wait for its clients to leave.
+        processes.stop([server for server in (postgres, kafka) if server], signal.SIGINT)
+        for label in found:
+            self._state.processes.pop(label, None)
+        write_state(self._home, self._state)
+
+    def _is_outdated(self, member: Member) -> bool:
+        process = processes.find(self._state.processes.get(member.label))
+        return process is not None and member.is_outdated(process)
+
+    def _ensure(self, member: Member) -> None:
+        """A process that was killed a moment ago may still look alive, so this keeps looking."""
+        is_new = False
+        deadline = time.monotonic() + READY_SECONDS
+        while not self._given_up.is_set():
+            if processes.find(self._state.processes.get(member.label)):
+                if member.is_ready():
+                    return
+            elif is_new:
+                raise _failure(member, "stopped while starting")
+            else:
+                self._start(member)
+                is_new, deadline = True, time.monotonic() + READY_SECONDS
+            if time.monotonic() > deadline:
+                raise _failure(member, f"was not ready within {READY_SECONDS} seconds")
+            time.sleep(0.1)
+
+    def _start(self, member: Member) -> None:
+        tools.say(f"Starting {member.label}")
+        try:
+            identity = member.start()
+        except (StackError, OSError) as error:
+            raise StackError(f"{member.label} could not be started: {error}") from error
+        with self._saving:
+            self._state.processes[member.label] = identity
+            write_state(self._home, self._state)
+
+
+def is_free(port: int) -> bool:
+    try:
+        socket.create_server((LOOPBACK, port)).close()
+    except OSError:
+        return False
+    return True
+
+
+def _failure(member: Member, what: str) -> StackError:
+    with member.log.open("rb") as log:
+        log.seek(max(0, member.log.stat().st_size - LOG_TAIL_BYTES))
+        ending = tools.last_lines(log.read().decode(errors="replace"))
+    return StackError(f"{member.label} {what}. Its log, {member.log}, ends:\n{ending}")

@@ -1,0 +1,46 @@
+"""Real servers for every test that needs them. Each starts on first use and is wiped at the end."""
+
+import pytest
+
+from loadbay.local.stack import Stack
+from tests.fleet import CALL_LOG, Fleet, create_database, drop_database
+
+
+@pytest.fixture(scope="session")
+def servers(tmp_path_factory):
+    stack = Stack(tmp_path_factory.mktemp("servers"))
+    yield stack
+    stack.down(wipe=True)
+
+
+@pytest.fixture(scope="session")
+def postgres_url(servers):
+    return servers.start("postgres").local_database_url
+
+
+@pytest.fixture
+def database_url(postgres_url):
+    """An empty database of the test's own."""
+    url = create_database(postgres_url)
+    yield url
+    drop_database(postgres_url, url)
+
+
+@pytest.fixture(scope="session")
+def kafka_bootstrap(servers):
+    return f"127.0.0.1:{servers.start('kafka').ports['kafka']}"
+
+
+@pytest.fixture(scope="session")
+def fleet(tmp_path_factory, postgres_url, kafka_bootstrap):
+    """Shared by all tests, with the call-log example deployed."""
+    home = tmp_path_factory.mktemp("fleet")
+    with Fleet(home, create_database(postgres_url), kafka_bootstrap) as fleet:
+        yield fleet.up(CALL_LOG)
+
+
+@pytest.fixture
+def new_fleet(tmp_path, database_url, kafka_bootstrap):
+    """Not yet started: a fleet with a database and topics of its own, on the shared servers."""
+    with Fleet(tmp_path / "home", database_url, kafka_bootstrap) as fleet:
+        yield fleet
