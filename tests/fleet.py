@@ -91,7 +91,7 @@ class Fleet:
             self.env["LOADBAY_DATABASE_URL"] = database_url
         if kafka_bootstrap:
             self.env["LOADBAY_KAFKA_BOOTSTRAP"] = kafka_bootstrap
-            self.env["LOADBAY_TOPIC_PREFIX"] = f"test{uuid.uuid4().hex[:8]}"
+            self.env["LOADBAY_KAFKA_TOPIC_PREFIX"] = f"test-{uuid.uuid4().hex[:8]}."
         self.env |= env or {}
 
     def __enter__(self):

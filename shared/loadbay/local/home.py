@@ -12,6 +12,10 @@ from pathlib import Path
 LOOPBACK = "127.0.0.1"
 STATE_FILE = "stack.json"
 
+SERVERS = ("postgres", "kafka")
+SERVICES = ("intake", "decode", "orchestrator", "loader")
+MONITORS = ("prometheus", "grafana")
+
 
 class StackError(Exception):
     """The local stack could not be installed or started."""
@@ -30,6 +34,12 @@ class State:
     processes: dict[str, tuple[int, float]] = field(default_factory=dict)
 
     @property
+    def labels(self) -> list[str]:
+        """Those that were started and not stopped, in the order of the flow."""
+        order = [*SERVERS, *SERVICES, *MONITORS]
+        return sorted(self.processes, key=lambda it: (order.index(name_of(it)), len(it), it))
+
+    @property
     def url(self) -> str | None:
         """Intake's address, from `up` until `down`."""
         return self.address("intake") if "intake" in self.processes else None
@@ -46,6 +56,10 @@ class State:
 
     def address(self, label: str) -> str:
         return f"http://{LOOPBACK}:{self.ports[label]}"
+
+
+def name_of(label: str) -> str:
+    return label.partition("-")[0]
 
 
 def default_home() -> Path:

@@ -79,16 +79,19 @@ class Member(ABC):
             return False
 
 
-def name_of(label: str) -> str:
-    return label.partition("-")[0]
-
-
 def find(identity: Identity | None) -> psutil.Process | None:
     """The process, if it still runs."""
     with suppress(psutil.Error):
         if identity and _start_time(process := psutil.Process(identity[0])) == identity[1]:
             return process if _is_alive(process) else None
     return None
+
+
+def environment_of(process: psutil.Process) -> dict[str, str]:
+    try:
+        return dict(process.environ())
+    except psutil.Error:  # It is ending.
+        return {}
 
 
 def stop(processes: Sequence[psutil.Process], first: signal.Signals) -> None:

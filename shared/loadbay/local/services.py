@@ -3,20 +3,24 @@
 import os
 import sys
 from collections.abc import Mapping
+from pathlib import Path
 
 import psutil
 
 from loadbay.local import processes
-from loadbay.local.home import LOOPBACK
-
-SERVICES = ("intake", "decode", "orchestrator", "loader")
+from loadbay.local.home import LOOPBACK, name_of
 
 # These are about the command line, or differ for each process.
 NOT_SETTINGS = {"LOADBAY_HOME", "LOADBAY_CACHE", "LOADBAY_PORT", "LOADBAY_URL", "LOADBAY_API_KEY"}
 
 
 def settings_in(environment: Mapping[str, str]) -> dict[str, str]:
-    return {name: value for name, value in environment.items() if _is_setting(name)}
+    """Paths are made absolute, since the services run in the stack's own folder."""
+    return {
+        name: str(Path(value).absolute()) if value and name.endswith(("_DIR", "_FILE")) else value
+        for name, value in environment.items()
+        if _is_setting(name)
+    }
 
 
 def _is_setting(name: str) -> bool:
@@ -28,19 +32,15 @@ class Service(processes.Member):
         for folder in ("spool", "deployments"):
             (self.home / folder).mkdir(mode=0o700, exist_ok=True)
         inherited = {name: value for name, value in os.environ.items() if not _is_setting(name)}
-        # -P keeps Python files in the working folder from being imported.
-        command = [sys.executable, "-P", "-m", "loadbay", "serve", processes.name_of(self.label)]
-        return self.spawn(command, env=inherited | self._environment())
+        # -P keeps files in the working folder from being imported.
+        command = [sys.executable, "-P", "-m", "loadbay", "serve", name_of(self.label)]
+        return self.spawn(command, env=inherited | self._environment(), cwd=self.home)
 
     def is_ready(self) -> bool:
         return self.answers("/health/ready")
 
     def is_outdated(self, process: psutil.Process) -> bool:
-        wanted = self._environment()
-        try:
-            actual = process.environ()
-        except psutil.Error:  # It is ending.
-            return True
+        wanted, actual = self._environment(), processes.environment_of(process)
         return any(wanted.get(name) != actual.get(name) for name in wanted | settings_in(actual))
 
     def _environment(self) -> dict[str, str]:

@@ -7,17 +7,23 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from loadbay.local import processes
-from loadbay.local.home import STATE_FILE, StackError, State, default_home, locked, read_state
+from loadbay.local import home, processes, tools
+from loadbay.local.home import SERVERS, SERVICES, STATE_FILE, StackError, State, name_of
 from loadbay.local.kafka import Kafka
+from loadbay.local.monitoring import Grafana, Prometheus, grafana_home, write_targets
 from loadbay.local.postgres import Postgres
-from loadbay.local.processes import Member, name_of
-from loadbay.local.services import SERVICES, Service, settings_in
-from loadbay.local.supervisor import Supervisor, is_free
+from loadbay.local.processes import Member
+from loadbay.local.services import Service, settings_in
+from loadbay.local.supervisor import Supervisor
 
-SERVERS: dict[str, type[Member]] = {"postgres": Postgres, "kafka": Kafka}
+KINDS: dict[str, type[Member]] = {
+    "postgres": Postgres,
+    "kafka": Kafka,
+    "prometheus": Prometheus,
+    "grafana": Grafana,
+}
 REPLACED_BY = {"postgres": "LOADBAY_DATABASE_URL", "kafka": "LOADBAY_KAFKA_BOOTSTRAP"}
-FOLDERS = (*SERVERS, "logs", "spool", "deployments")
+FOLDERS = (*KINDS, "logs", "spool", "deployments")
 
 
 @dataclass(frozen=True)
@@ -29,12 +35,12 @@ class Running:
 
 
 class Stack:
-    def __init__(self, home: Path | None = None) -> None:
-        self.home = home or default_home()
+    def __init__(self, folder: Path | None = None) -> None:
+        self.home = folder or home.default_home()
 
     @property
     def state(self) -> State:
-        return read_state(self.home)
+        return home.read_state(self.home)
 
     def up(
         self,
@@ -42,20 +48,20 @@ class Stack:
         secret_references: Iterable[str] = (),
         replicas: Mapping[str, int] | None = None,
         port: int | None = None,
+        monitoring: bool = False,
     ) -> State:
         """Starts what is not running. Whatever is not asked for stays as it was last set."""
         with self._supervised() as (state, supervisor):
+            if port:
+                supervisor.move("intake", port)
             _remember(state, environment, secret_references)
-            state.replicas |= replicas or {}
-            members = [self._member(label, state) for label in _wanted(state)]
-            labels = {member.label for member in members}
-            surplus = {label for label in state.processes if label not in {*labels, *REPLACED_BY}}
-            if port and port != state.ports.get("intake"):
-                surplus.add("intake")
-            if port and (port != state.ports.get("intake") or not self.running("intake")):
-                _claim(state, port)
-            supervisor.stop(surplus)
+            state.replicas |= {**(replicas or {}), **(_monitors() if monitoring else {})}
+            wanted = _wanted(state)
+            supervisor.stop({*state.processes} - {*wanted, *SERVERS})
+            members = [self._member(label, state) for label in wanted]
             supervisor.assign_ports(members)
+            if "prometheus" in wanted:
+                write_targets(self.home, state, (it for it in wanted if name_of(it) in SERVICES))
             supervisor.bring_up(members)
             return state
 
@@ -77,39 +83,39 @@ class Stack:
             return
         with self._supervised() as (state, supervisor):
             state.settings, state.replicas = {}, {}
-            supervisor.stop(list(state.processes))
+            supervisor.stop(state.labels)
             Postgres("postgres", self.home, state).stop_orphans()
             if wipe:
                 self._wipe()
 
     def running(self, name: str | None = None) -> list[Running]:
         state = self.state
-        order = [*SERVERS, *SERVICES]
         return [
             Running(name_of(label), label, process.pid, _metrics_url(state, label))
-            for label in sorted(state.processes, key=lambda it: (order.index(name_of(it)), it))
+            for label in state.labels
             if name in (None, name_of(label))
-            and (process := processes.find(state.processes[label]))
+            if (process := processes.find(state.processes[label]))
         ]
 
     @contextmanager
     def _supervised(self) -> Iterator[tuple[State, Supervisor]]:
-        with locked(self.home):
-            self._refuse_foreign_folders()
+        with home.locked(self.home):
+            if not (self.home / STATE_FILE).exists():
+                self._move_in()
             state = self.state
             yield state, Supervisor(self.home, state)
 
     def _member(self, label: str, state: State) -> Member:
-        return SERVERS.get(label, Service)(label, self.home, state)
+        return KINDS.get(label, Service)(label, self.home, state)
 
-    def _refuse_foreign_folders(self) -> None:
+    def _move_in(self) -> None:
         """Whatever has one of our names in the home is later wiped, so it has to be ours."""
-        taken = [name for name in FOLDERS if (self.home / name).exists()]
-        if taken and not (self.home / STATE_FILE).exists():
+        if taken := [name for name in FOLDERS if (self.home / name).exists()]:
             raise StackError(
                 f"{self.home} has a `{taken[0]}` that Loadbay did not make. "
                 "Set LOADBAY_HOME to a folder of its own."
             )
+        home.write_state(self.home, State())
 
     def _wipe(self) -> None:
         for name in FOLDERS:
@@ -124,7 +130,7 @@ def ensure_database() -> str:
 
 
 def _remember(state: State, environment: Mapping[str, str], references: Iterable[str]) -> None:
-    """A variable that is unset keeps its earlier value, and an empty one drops it."""
+    """A variable that is unset keeps its earlier value, and an empty setting drops it."""
     names = {name.removeprefix("env:") for name in references if name.startswith("env:")}
     state.secrets |= {
         name: environment[name] for name in {*names, *state.secrets} if environment.get(name)
@@ -134,18 +140,21 @@ def _remember(state: State, environment: Mapping[str, str], references: Iterable
     state.settings = {name: value for name, value in settings.items() if value}
 
 
-def _wanted(state: State) -> Iterator[str]:
-    yield from (name for name, setting in REPLACED_BY.items() if setting not in state.settings)
-    for name in SERVICES:
-        for number in range(1, state.replicas.get(name, 1) + 1):
-            yield name if number == 1 else f"{name}-{number}"
+def _monitors() -> dict[str, int]:
+    if grafana_home():
+        return {"prometheus": 1, "grafana": 1}
+    tools.say("Grafana is not installed, so Prometheus runs without it.")
+    return {"prometheus": 1}
 
 
-def _claim(state: State, port: int) -> None:
-    if not is_free(port):
-        raise StackError(f"intake cannot listen on port {port}: it is in use or reserved.")
-    state.ports = {label: used for label, used in state.ports.items() if used != port}
-    state.ports["intake"] = port
+def _wanted(state: State) -> list[str]:
+    servers = [name for name in SERVERS if REPLACED_BY[name] not in state.settings]
+    counts = dict.fromkeys([*servers, *SERVICES], 1) | state.replicas
+    return [
+        name if number == 1 else f"{name}-{number}"
+        for name, count in counts.items()
+        for number in range(1, count + 1)
+    ]
 
 
 def _metrics_url(state: State, label: str) -> str | None:

@@ -35,8 +35,18 @@ class Supervisor:
             if processes.find(self._state.processes.get(member.label)):
                 continue
             for label in (member.label, *member.further_ports):
-                while label not in ports or not is_free(ports[label]):
+                while label not in ports or not _is_free(ports[label]):
                     ports[label] = random.SystemRandom().choice([*{*PORTS} - {*ports.values()}])
+
+    def move(self, label: str, port: int) -> None:
+        state = self._state
+        if state.ports.get(label) == port and processes.find(state.processes.get(label)):
+            return
+        if not _is_free(port):
+            raise StackError(f"{label} cannot listen on port {port}: it is in use or reserved.")
+        self.stop([label])
+        state.ports = {other: used for other, used in state.ports.items() if used != port}
+        state.ports[label] = port
 
     def bring_up(self, members: Sequence[Member]) -> None:
         self.stop(member.label for member in members if self._is_outdated(member))
@@ -92,7 +102,7 @@ class Supervisor:
             write_state(self._home, self._state)
 
 
-def is_free(port: int) -> bool:
+def _is_free(port: int) -> bool:
     try:
         socket.create_server((LOOPBACK, port)).close()
     except OSError:

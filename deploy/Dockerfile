@@ -1,0 +1,25 @@
+# One image for all four services. Build it from the repository's root:
+#   docker build -f deploy/Dockerfile -t loadbay:0.1.0 .
+
+FROM python:3.11.13-slim-bookworm AS build
+WORKDIR /src
+COPY pyproject.toml README.md LICENSE ./
+COPY shared shared
+COPY services services
+COPY deploy deploy
+RUN python -m venv /opt/loadbay
+RUN /opt/loadbay/bin/pip install .
+
+FROM python:3.11.13-slim-bookworm
+# A new volume takes the owner of the folder that it is mounted on.
+RUN useradd --uid 10001 --no-create-home loadbay \
+    && install -d -o loadbay /var/spool/loadbay /deployments
+COPY --from=build /opt/loadbay /opt/loadbay
+ENV PATH=/opt/loadbay/bin:$PATH \
+    LOADBAY_HOST=0.0.0.0 \
+    LOADBAY_PORT=8080 \
+    LOADBAY_SPOOL_DIR=/var/spool/loadbay
+USER 10001
+EXPOSE 8080
+ENTRYPOINT ["loadbay"]
+CMD ["--help"]
