@@ -39,6 +39,7 @@ class Apply:
 
     unit: Unit
     sinks: tuple[str, ...]
+    by_record: bool = False  # A refusal leaves only that row out, and not all of the unit.
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,14 @@ class Outcome:
     superseded: int = 0
     staged: int = 0
     refusals: tuple[Refusal, ...] = ()
+
+    def __add__(self, other: "Outcome") -> "Outcome":
+        return Outcome(
+            self.written + other.written,
+            self.superseded + other.superseded,
+            self.staged + other.staged,
+            self.refusals + other.refusals,
+        )
 
 
 class Outage(Exception):

@@ -1,0 +1,63 @@
+-- name: fingerprint
+-- Any change to the table, a column or an index rewrites its catalog row, and so its `xmin`.
+SELECT concat(
+    c.oid, ' ', c.xmin,
+    ARRAY(SELECT xmin FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 ORDER BY attnum),
+    ARRAY(SELECT xmin FROM pg_index WHERE indrelid = c.oid)
+)
+FROM pg_class c WHERE c.oid = to_regclass($1)
+
+-- name: table
+SELECT
+    c.oid,
+    obj_description(c.oid, 'pg_class') AS comment,
+    c.relrowsecurity AS has_row_security,
+    EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND NOT tgisinternal) AS has_triggers,
+    c.relkind = 'r' AND NOT (c.relispartition OR c.relhassubclass OR c.relhasrules)
+        AND getdatabaseencoding() = 'UTF8'
+        AND NOT EXISTS (
+            SELECT FROM pg_constraint WHERE conrelid = c.oid AND contype NOT IN ('p', 'u', 'n')
+        ) AS is_plain,
+    ARRAY(SELECT confrelid FROM pg_constraint WHERE conrelid = c.oid AND contype = 'f') AS parents
+FROM pg_class c WHERE c.oid = to_regclass($1) AND c.relkind IN ('r', 'p')
+
+-- name: columns
+-- Follows each domain down to its base type.
+WITH RECURSIVE typed AS (
+    SELECT attnum, atttypid AS type, atttypmod AS modifier, attnotnull AS not_null,
+           atthasdef OR attidentity <> '' AS has_default
+    FROM pg_attribute WHERE attrelid = $1 AND attnum > 0 AND NOT attisdropped
+    UNION ALL
+    SELECT attnum, typbasetype, typtypmod, not_null OR typnotnull,
+           has_default OR typdefault IS NOT NULL
+    FROM typed JOIN pg_type ON oid = type AND typtype = 'd'
+)
+SELECT
+    a.attname AS name,
+    CASE WHEN t.typtype = 'e' THEN 'enum'
+         WHEN t.typnamespace = 'pg_catalog'::regnamespace AND t.typcategory <> 'A' THEN t.typname
+         WHEN t.typname = 'citext' THEN t.typname
+         ELSE format_type(t.oid, -1) END AS type_name,
+    format_type(t.oid, modifier) AS type_with_sizes,
+    format('%s.%I', t.typnamespace::regnamespace, t.typname) AS type_sql,
+    a.atttypid <> t.oid AS is_domain,
+    not_null,
+    has_default,
+    a.attgenerated <> '' OR a.attidentity = 'a' AS is_generated
+FROM typed
+JOIN pg_type t ON t.oid = type AND t.typtype <> 'd'
+JOIN pg_attribute a ON a.attrelid = $1 AND a.attnum = typed.attnum
+ORDER BY a.attnum
+
+-- name: indexes
+SELECT
+    ARRAY(
+        SELECT attname FROM unnest(i.indkey) WITH ORDINALITY AS k (number, place)
+        JOIN pg_attribute ON attrelid = $1 AND attnum = number ORDER BY place
+    ) AS columns,
+    i.indnkeyatts AS key_count,
+    i.indisunique AS is_unique,
+    i.indisvalid AND i.indimmediate AND i.indexprs IS NULL AND i.indpred IS NULL
+        AND m.amname IN ('btree', 'hash', 'brin') AS is_plain
+FROM pg_index i JOIN pg_class c ON c.oid = i.indexrelid JOIN pg_am m ON m.oid = c.relam
+WHERE i.indrelid = $1

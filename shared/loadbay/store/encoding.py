@@ -1,0 +1,84 @@
+"""A chunk's entries, ordered and encoded for PostgreSQL. All of this is CPU work."""
+
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from uuid import UUID
+
+import polars as pl
+from pgpq import ArrowToPostgresBinaryEncoder
+
+from loadbay.records.columns import ROW
+from loadbay.records.types import MAX_DIGITS
+from loadbay.store.statements import Statements
+from loadbay.store.stores import Target
+from loadbay.store.tables import BATCH_COLUMN, ROW_COLUMN
+
+SMALL_CHUNK_ROWS = 64  # Up to here, JSON costs less than a COPY and a thread.
+_SAMPLE_KEYS = 32
+_MESSAGE_ROWS = 2_000  # PostgreSQL starts on a message once it has all of it.
+_INTEGER_DTYPES = {"int2": pl.Int16, "int4": pl.Int32, "int8": pl.Int64}
+
+
+@dataclass(frozen=True)
+class Payload:
+    """Rows in the binary format of COPY."""
+
+    messages: list[bytes]
+    sample_keys: str  # As JSON, from rows spread over the chunk.
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        for message in self.messages:
+            yield message
+
+
+def winners(entries: pl.DataFrame, target: Target) -> pl.DataFrame:
+    """The winning entry of each key, sorted by key so that loaders do not deadlock."""
+    key = target.store.key
+    if len(key) == 1 and _ascends(entries[key[0]]):
+        return entries
+    order = dict.fromkeys([*key, target.version] if target.version else key)
+    ordered = entries.sort(list(order), maintain_order=True)
+    if len(key) == 1 and _ascends(ordered[key[0]]):
+        return ordered
+    return ordered.filter(pl.any_horizontal(pl.col(key).ne_missing(pl.col(key).shift(-1))))
+
+
+def _ascends(keys: pl.Series) -> bool:
+    return bool((keys[1:] > keys[:-1]).all())
+
+
+def as_json(entries: pl.DataFrame, batch_id: UUID, sql: Statements) -> str:
+    return _json(_wire_columns(entries, str(batch_id), sql))
+
+
+def as_payload(entries: pl.DataFrame, batch_id: UUID, sql: Statements) -> Payload:
+    columns = _wire_columns(entries, batch_id.bytes, sql)
+    # Binary COPY converts nothing, so each number takes exactly its column's type.
+    typed = pl.DataFrame([_exactly(column, sql.wire_types[column.name]) for column in columns])
+    table = typed.to_arrow(compat_level=pl.CompatLevel.oldest())
+    encoder = ArrowToPostgresBinaryEncoder(table.schema)
+    body = map(encoder.write_batch, table.to_batches(_MESSAGE_ROWS))
+    step = max(len(typed) // _SAMPLE_KEYS, 1)
+    sample = _json([typed[name].gather_every(step) for name in sql.store.key_columns])
+    return Payload([encoder.write_header(), *body, encoder.finish()], sample)
+
+
+def _wire_columns(entries: pl.DataFrame, batch: str | bytes, sql: Statements) -> list[pl.Series]:
+    return [
+        *(entries.get_column(field).alias(name) for field, name in sql.store.columns.items()),
+        pl.Series(BATCH_COLUMN, [batch]).new_from_index(0, len(entries)),
+        entries.get_column(ROW).alias(ROW_COLUMN),
+    ]
+
+
+def _exactly(values: pl.Series, wire_type: str) -> pl.Series:
+    if wire_type in _INTEGER_DTYPES:
+        return values.cast(_INTEGER_DTYPES[wire_type])
+    is_whole = wire_type == "numeric" and values.dtype.is_integer()
+    return values.cast(pl.Decimal(MAX_DIGITS, 0)) if is_whole else values
+
+
+def _json(columns: list[pl.Series]) -> str:
+    """Decimals are written as strings. So are floats, since JSON has no NaN or infinity."""
+    exact = [column.cast(pl.String) if column.dtype.is_float() else column for column in columns]
+    return pl.DataFrame(exact).write_json()

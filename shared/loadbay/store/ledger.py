@@ -1,0 +1,97 @@
+"""The ledger, which makes each write happen once, and the chunks that wait in staging."""
+
+from collections.abc import AsyncIterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from uuid import UUID
+
+import asyncpg
+import orjson
+import polars as pl
+
+from loadbay.records.columns import ROW
+from loadbay.store.queries import read_queries
+from loadbay.store.writes import Chunk, Outcome, Refusal, StoreFault, Unit
+
+_SQL = read_queries(Path(__file__).with_name("ledger.sql"))
+
+
+@dataclass(frozen=True)
+class LedgerRow:
+    """Names one write. That of an `Apply` has only its unit."""
+
+    unit: Unit
+    sink: str = ""
+    chunk: int = 0
+    span: tuple[int | None, int | None, int] = (None, None, 0)  # First row, last row and count.
+
+    @classmethod
+    def of(cls, chunk: Chunk) -> "LedgerRow":
+        rows = chunk.entries[ROW]
+        span = (rows[0], rows[-1], len(rows)) if len(rows) else (None, None, 0)
+        return cls(chunk.unit, chunk.sink, chunk.ordinal, span)
+
+    @property
+    def entry_count(self) -> int:
+        return self.span[2]
+
+    @property
+    def key(self) -> tuple[UUID, int, int, str, int]:
+        return (*_unit_key(self.unit), self.sink, self.chunk)
+
+
+async def claim(
+    connection: asyncpg.Connection, row: LedgerRow, expected: Outcome
+) -> Outcome | None:
+    """Gives the first outcome where the write has been done, and otherwise records `expected`."""
+    status = await connection.execute(_SQL["claim"], *row.key, *row.span, *_columns(expected))
+    if status == "INSERT 0 1":
+        return None
+    *span, written, superseded, staged, refusals = await connection.fetchrow(
+        _SQL["first_outcome"], *row.key
+    )
+    if tuple(span) != row.span:
+        raise StoreFault(
+            f"Chunk {row.chunk} of the sink '{row.sink}' has other rows than when it was first"
+            " written. Replay the batch."
+        )
+    refused = tuple(Refusal(**refusal) for refusal in orjson.loads(refusals))
+    return Outcome(written, superseded, staged, refused)
+
+
+async def amend(connection: asyncpg.Connection, row: LedgerRow, outcome: Outcome) -> None:
+    """Corrects this transaction's own claim, where the write did not go as expected."""
+    await connection.execute(_SQL["amend"], *row.key, *_columns(outcome))
+
+
+def pack(entries: pl.DataFrame) -> bytes:
+    return entries.write_ipc_stream(None, compression="lz4").getvalue()
+
+
+async def stage(connection: asyncpg.Connection, row: LedgerRow, packed: bytes) -> None:
+    await connection.execute(_SQL["stage"], *row.key, packed)
+
+
+async def staged_chunks(
+    connection: asyncpg.Connection, unit: Unit, sink: str
+) -> AsyncIterator[bytes]:
+    key = (*_unit_key(unit), sink)
+    for (ordinal,) in await connection.fetch(_SQL["staged_ordinals"], *key):
+        yield await connection.fetchval(_SQL["staged_entries"], *key, ordinal)
+
+
+async def unstage(connection: asyncpg.Connection, unit: Unit) -> None:
+    await connection.execute(_SQL["unstage"], *_unit_key(unit))
+
+
+async def forget(connection: asyncpg.Connection, batch_ids: Sequence[UUID]) -> None:
+    await connection.execute(_SQL["forget"], batch_ids)
+
+
+def _unit_key(unit: Unit) -> tuple[UUID, int, int]:
+    return unit.batch_id, unit.generation, unit.ordinal
+
+
+def _columns(outcome: Outcome) -> tuple[int, int, int, str]:
+    refusals = orjson.dumps(outcome.refusals).decode()
+    return outcome.written, outcome.superseded, outcome.staged, refusals

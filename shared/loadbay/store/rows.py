@@ -1,0 +1,131 @@
+"""Puts entries into a table, inside the writer's transaction. The quickest way is tried first."""
+
+import asyncio
+from collections.abc import AsyncIterable
+from dataclasses import dataclass
+from uuid import UUID
+
+import asyncpg
+import polars as pl
+
+from loadbay.store import encoding
+from loadbay.store.connections import LONG_COMMAND_SECONDS, OUTAGE_STATES, REFUSAL_STATES
+from loadbay.store.encoding import Payload
+from loadbay.store.statements import TAKE_DISPLACED, Statements
+from loadbay.store.writes import Outcome, Refusal
+
+_BISECT = """
+SELECT entry, written, refusal, (SELECT _row FROM pg_temp.loadbay_numbered WHERE "$entry" = entry)
+FROM loadbay.bisect($1, $2, $3, $4, $5)
+"""
+_KEEP_REFUSED = 'DELETE FROM pg_temp.loadbay_numbered WHERE "$entry" <> ALL ($1)'
+
+
+class KeysTaken(Exception):
+    """A sink in `mode: insert` did not write every row, and must find out why."""
+
+
+@dataclass(frozen=True)
+class Winners:
+    """One entry for each key of a chunk, ready to send."""
+
+    entry_count: int
+    row_count: int
+    rows: Payload | str  # JSON, where they are few.
+
+    @classmethod
+    def of(cls, entries: pl.DataFrame, batch_id: UUID, sql: Statements) -> "Winners":
+        winners = encoding.winners(entries, sql.target)
+        is_small = len(entries) <= encoding.SMALL_CHUNK_ROWS
+        encode = encoding.as_json if is_small else encoding.as_payload
+        return cls(len(entries), len(winners), encode(winners, batch_id, sql))
+
+
+async def write_at_once(
+    connection: asyncpg.Connection, sql: Statements, winners: Winners, may_copy: bool
+) -> Outcome:
+    """One statement for all rows. A refusal of any of them is raised."""
+    rows, displaced = winners.rows, 0
+    if not isinstance(rows, Payload):
+        written, displaced, _ = await connection.fetchrow(sql.upsert_json, rows)
+    elif (
+        may_copy
+        and sql.can_copy_directly
+        and not await connection.fetchval(sql.any_key_exists, rows.sample_keys)
+    ):
+        table = sql.store.table
+        written = await _copy(connection, table.schema, table.name, sql, rows)
+    else:
+        await connection.execute(sql.empty_incoming)
+        await _copy(connection, "pg_temp", sql.incoming, sql, rows)
+        written, displaced, _ = await connection.fetchrow(sql.upsert_incoming)
+    if sql.target.mode == "insert" and written < winners.row_count:
+        raise KeysTaken
+    return Outcome(written - displaced, winners.entry_count - written + displaced)
+
+
+async def write_by_bisection(
+    connection: asyncpg.Connection,
+    sql: Statements,
+    chunks: AsyncIterable[pl.DataFrame],
+    batch_id: UUID,
+    max_refusals: int,
+) -> Outcome:
+    """Writes what the table takes, in key order. It stops early at `max_refusals`.
+
+    Where a key's winner is refused, its next entry is tried, as if it had come in another chunk.
+    """
+    total = 0
+    await connection.execute(sql.empty_incoming)
+    async for entries in chunks:
+        payload = await asyncio.to_thread(encoding.as_payload, entries, batch_id, sql)
+        total += await _copy(connection, "pg_temp", sql.incoming, sql, payload)
+    await connection.execute(sql.number_incoming, timeout=LONG_COMMAND_SECONDS)
+    written, refused = await _bisect(connection, sql, total, max_refusals)
+    refusals = list(refused.values())
+    if sql.target.mode == "insert" and len(refused) < max_refusals:
+        refusals += await _taken_keys(connection, sql, list(refused), max_refusals - len(refused))
+    # A row may have been refused only because it refers to one that came after it.
+    while sql.table.oid in sql.table.parents and 0 < len(refused) < max_refusals:
+        await connection.execute(_KEEP_REFUSED, list(refused), timeout=LONG_COMMAND_SECONDS)
+        more, still_refused = await _bisect(connection, sql, total, max_refusals)
+        refusals = [*still_refused.values(), *refusals[len(refused) :]]
+        written, refused = written + more, still_refused
+        if not more:
+            break
+    written -= await connection.fetchval(f"SELECT {TAKE_DISPLACED}")
+    refusals.sort(key=lambda refusal: refusal.row or 0)
+    return Outcome(written, total - written - len(refusals), refusals=tuple(refusals))
+
+
+async def _bisect(
+    connection: asyncpg.Connection, sql: Statements, total: int, max_refusals: int
+) -> tuple[int, dict[int, Refusal]]:
+    """The count of rows written, and the refusals by the number of their entry."""
+    steps = await connection.fetch(
+        _BISECT,
+        *(sql.upsert_range, total, max_refusals, REFUSAL_STATES, OUTAGE_STATES),
+        timeout=LONG_COMMAND_SECONDS,
+    )
+    return sum(step["written"] for step in steps), {
+        entry: Refusal(sql.target.sink, row, message)
+        for entry, _, message, row in steps
+        if message is not None
+    }
+
+
+async def _taken_keys(
+    connection: asyncpg.Connection, sql: Statements, refused: list[int], limit: int
+) -> list[Refusal]:
+    rows = await connection.fetch(sql.taken_rows, refused, limit, timeout=LONG_COMMAND_SECONDS)
+    message = f"the key exists already in '{sql.store.table}', and the sink only inserts"
+    return [Refusal(sql.target.sink, row, message) for (row,) in rows]
+
+
+async def _copy(
+    connection: asyncpg.Connection, schema: str, table: str, sql: Statements, payload: Payload
+) -> int:
+    status = await connection.copy_to_table(
+        table, schema_name=schema, columns=list(sql.types), source=payload, format="binary"
+    )
+    return int(status.removeprefix("COPY "))

@@ -1,0 +1,137 @@
+"""Commits entries and their ledger row in one transaction."""
+
+import asyncio
+from collections.abc import Iterable, Mapping, Sequence
+from enum import Enum, auto
+from uuid import UUID
+
+import asyncpg
+
+from loadbay.store import ledger
+from loadbay.store.catalog import fingerprint
+from loadbay.store.connections import is_refusal, store_errors
+from loadbay.store.fit import misfits
+from loadbay.store.jobs import Job
+from loadbay.store.ledger import LedgerRow
+from loadbay.store.refusals import write_all_or_nothing, write_by_record
+from loadbay.store.rows import KeysTaken, write_at_once
+from loadbay.store.shapes import Shapes, existing_table, read_shapes
+from loadbay.store.statements import Statements
+from loadbay.store.stores import Target
+from loadbay.store.tables import LINEAGE
+from loadbay.store.transactions import Transactions
+from loadbay.store.writes import Apply, Chunk, Commit, Outcome, StoreFault
+
+Targets = Mapping[str, Target] | Iterable[Target]
+
+_MAX_KNOWN_TARGETS = 1_000
+
+
+class Way(Enum):
+    """From the quickest to the most exact. Each attempt is a transaction of its own."""
+
+    COPY = auto()  # Straight into the table, for each chunk whose keys look new.
+    UPSERT = auto()
+    BISECT = auto()
+
+
+class Writer:
+    """Writes to one database. Its methods raise only `Outage` or `StoreFault`."""
+
+    def __init__(self, pool: asyncpg.Pool, lock_seconds: float = 10) -> None:
+        self._transactions = Transactions(pool, lock_seconds)
+        self._known: dict[Target, tuple[str | None, Statements]] = {}
+
+    async def write(self, chunk: Chunk, target: Target) -> Outcome:
+        with store_errors():
+            row = LedgerRow.of(chunk)
+            if chunk.commit is Commit.STAGED:
+                return await self._stage(row, await asyncio.to_thread(ledger.pack, chunk.entries))
+            by_record = chunk.commit is Commit.BY_RECORD
+            return await self._run(Job(row, [target], by_record, chunk.entries))
+
+    async def apply(self, apply: Apply, targets: Targets) -> Outcome:
+        shapes = await self.shapes(t for t in _each(targets) if t.sink in apply.sinks)
+        ordered = [shapes.targets[sink] for wave in shapes.waves() for sink in wave]
+        if missing := set(apply.sinks) - shapes.targets.keys():
+            raise StoreFault(f"The sink '{min(missing)}' does not write to this database.")
+        with store_errors():
+            return await self._run(Job(LedgerRow(apply.unit), ordered, apply.by_record, None))
+
+    async def shapes(self, targets: Targets) -> Shapes:
+        with store_errors():
+            async with self._transactions.connection() as connection:
+                return await read_shapes(connection, _each(targets))
+
+    async def forget(self, batch_ids: Sequence[UUID]) -> None:
+        """Removes the ledger rows and staged chunks of batches that will never be run again."""
+        with store_errors():
+            async with self._transactions.begin() as connection:
+                await ledger.forget(connection, batch_ids)
+
+    async def _stage(self, row: LedgerRow, packed: bytes) -> Outcome:
+        outcome = Outcome(staged=row.entry_count)
+        async with self._transactions.begin() as connection:
+            if first := await ledger.claim(connection, row, outcome):
+                return first
+            await ledger.stage(connection, row, packed)
+        return outcome
+
+    async def _run(self, job: Job, way: Way = Way.COPY) -> Outcome:
+        try:
+            return await self._attempt(job, way)
+        except (asyncpg.PostgresError, KeysTaken) as error:
+            # Staged chunks lock rows chunk by chunk, but bisection takes all of them in key order.
+            is_tangled = job.is_staged and isinstance(error, asyncpg.DeadlockDetectedError)
+            is_refused = is_refusal(error) or isinstance(error, KeysTaken)
+            if way is Way.BISECT or not (is_refused or is_tangled):
+                raise
+            has_old_keys = way is Way.COPY and isinstance(error, asyncpg.UniqueViolationError)
+        return await self._run(job, Way.UPSERT if has_old_keys else Way.BISECT)
+
+    async def _attempt(self, job: Job, way: Way) -> Outcome:
+        expected = Outcome(written=job.row.entry_count)
+        tables = (target.store.table for target in job.targets)
+        async with self._transactions.begin(tables, is_long=job.is_staged) as connection:
+            if first := await ledger.claim(connection, job.row, expected):
+                return first
+            statements = [await self._statements(connection, target) for target in job.targets]
+            outcome = await _write(connection, job, statements, way)
+            if outcome != expected:
+                await ledger.amend(connection, job.row, outcome)
+            if job.is_staged:
+                await ledger.unstage(connection, job.row.unit)
+        return outcome
+
+    async def _statements(self, connection: asyncpg.Connection, target: Target) -> Statements:
+        """Binary COPY into a column that has changed could store wrong numbers without an error."""
+        store = target.store
+        current = await fingerprint(connection, store.table)
+        if (known := self._known.get(target)) and known[0] == current:
+            return known[1]
+        table = await existing_table(connection, store)
+        problems = [misfit.finding.message for misfit in misfits(store, table)]
+        problems += [f"It has no column '{name}'." for name in LINEAGE if name not in table.columns]
+        if problems:
+            raise StoreFault(f"The table '{store.table}' no longer fits. {' '.join(problems)}")
+        if len(self._known) >= _MAX_KNOWN_TARGETS:
+            self._known.clear()
+        self._known[target] = current, Statements(target, table)
+        return self._known[target][1]
+
+
+async def _write(
+    connection: asyncpg.Connection, job: Job, statements: Sequence[Statements], way: Way
+) -> Outcome:
+    if way is Way.BISECT:
+        write = write_by_record if job.by_record else write_all_or_nothing
+        return await write(connection, job, statements)
+    outcome = Outcome()
+    for sql in statements:
+        async for winners in job.winners(connection, sql):
+            outcome += await write_at_once(connection, sql, winners, may_copy=way is Way.COPY)
+    return outcome
+
+
+def _each(targets: Targets) -> Iterable[Target]:
+    return targets.values() if isinstance(targets, Mapping) else targets
