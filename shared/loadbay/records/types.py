@@ -1,6 +1,6 @@
 """The one record type, which XSDs, inline schemas and expressions all produce."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
 
@@ -47,16 +47,69 @@ _DTYPES: dict[Kind, pl.DataType] = {
 
 
 @dataclass(frozen=True)
+class Facet:
+    """A constraint, under its XSD name. The values of a pattern or enumeration are alternatives."""
+
+    name: str
+    values: tuple[str, ...]
+
+    @property
+    def value(self) -> str:
+        return self.values[0]
+
+
+@dataclass(frozen=True)
+class SimpleType:
+    """Which texts are values: a built-in XSD type, a list or a union, narrowed by facets."""
+
+    builtin: str
+    facets: tuple[Facet, ...] = ()
+    item: "SimpleType | None" = None
+    members: "tuple[SimpleType, ...]" = ()
+
+    def facet(self, name: str) -> Facet | None:
+        return next((facet for facet in self.facets if facet.name == name), None)
+
+    def number(self, name: str) -> int | None:
+        """The value of a facet that counts characters or digits."""
+        return int(facet.value) if (facet := self.facet(name)) else None
+
+    def restrict(self, *facets: Facet) -> "SimpleType":
+        """A facet replaces the base type's of that name, but every pattern stays in force."""
+        replaced = {facet.name for facet in facets} - {"pattern"}
+        kept = (facet for facet in self.facets if facet.name not in replaced)
+        return replace(self, facets=(*facets, *kept))
+
+
+@dataclass(frozen=True)
 class Field:
     name: str
     type: ValueType
     optional: bool = False
+    simple: SimpleType | None = None  # None allows any value that `type` holds.
+    default: str | None = None  # In lexical form.
+    nillable: bool = False
+    path: str | None = None  # Its place in an XSD's element, such as `Amt/InstdAmt/@Ccy`.
+
+
+@dataclass(frozen=True)
+class Dependency:
+    """A rule across fields, from an XSD's choice or optional group.
+
+    Where one of `given` has a value (or always, if it is empty), one of `others` must have a
+    value too. If `excludes` is set, none of them may.
+    """
+
+    given: tuple[str, ...]
+    others: tuple[str, ...]
+    excludes: bool = False
 
 
 @dataclass(frozen=True)
 class RecordType:
     name: str
     fields: tuple[Field, ...]
+    dependencies: tuple[Dependency, ...] = ()
 
     @cached_property
     def by_name(self) -> dict[str, Field]:
