@@ -31,6 +31,8 @@ class Records:
     valid: pl.DataFrame  # Those without a fault: typed fields, `ROW` and the group columns.
     faults: pl.DataFrame  # `FAULTS` of the others.
     arrived: pl.DataFrame  # All: `ROW`, `LINE`, and for dead letters the text and group columns.
+    # For controls, which cover every record: those with a fault, typed, with bad cells null.
+    salvaged: pl.DataFrame | None = None
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,8 @@ BLOCK_BYTES = 4 << 20  # About this much of a file becomes one chunk of records.
 # An optional String column: why the record's shape is wrong, such as a cell too many.
 BROKEN = "$broken"
 
+RECORD_TYPE = "record_type"  # The field that names the type of each record of a multi-record file.
+
 
 @dataclass(frozen=True)
 class Shape:
@@ -22,6 +24,7 @@ class Shape:
 
     type: RecordType
     paths: Mapping[str, str] = field(default_factory=dict)
+    aliases: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # Other header names.
 
 
 @dataclass(frozen=True)
@@ -63,6 +66,10 @@ class Unreadable(Exception):
     def __init__(self, code: str, message: str, line: int | None = None) -> None:
         super().__init__(message)
         self.code, self.message, self.line = code, message, line
+
+
+def past_limit(what: str, limits: Limits, name: str, line: int | None = None) -> Unreadable:
+    return Unreadable("LIMIT_EXCEEDED", f"{what} is over {limits.describe(name)}.", line)
 
 
 class Reader(Protocol):

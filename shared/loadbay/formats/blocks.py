@@ -1,0 +1,108 @@
+"""A stream of bytes as blocks of whole lines of text."""
+
+import codecs
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import BinaryIO
+
+import polars as pl
+
+from loadbay.formats.reader import BLOCK_BYTES, Unreadable, past_limit
+from loadbay.limits import Limits
+from loadbay.records.columns import LINE
+
+TEXT = "$text"  # A record as it is in the file, without its line end.
+HEAD_LINES = 50  # The first block has at least these, so that a header is never cut from its rows.
+MAX_FRAME_CELLS = 1_000_000  # Short lines in a wide layout must not multiply into a huge frame.
+
+_LONE_CR = re.compile(r"\r(?!\n)")
+_NOT_CHARSETS = {"idna", "punycode", "raw-unicode-escape", "undefined", "unicode-escape", "utf-7"}
+
+# No valid input decodes to a lone surrogate, so one marks the place where decoding stopped.
+_INVALID = "\udfff"
+codecs.register_error("loadbay", lambda error: (_INVALID, len(error.object)))  # type: ignore[attr-defined]
+
+
+@dataclass(frozen=True)
+class Block:
+    """Whole lines, each with its line end."""
+
+    text: str
+    line: int  # The number of the first.
+
+    def lines(self) -> pl.DataFrame:
+        """`TEXT` and `LINE` of each line."""
+        text = self.text
+        if _has_lone_cr(text):
+            text = text.replace("\r\n", "\n").replace("\r", "\n")
+        lines = pl.Series(TEXT, [text]).str.split("\n")[0][:-1].alias(TEXT)
+        if "\r" in text:
+            lines = lines.str.strip_suffix("\r")
+        return pl.DataFrame([lines, pl.Series(LINE, range(self.line, self.line + len(lines)))])
+
+
+def is_encoding(name: str) -> bool:
+    try:
+        return codecs.lookup(name).name not in _NOT_CHARSETS and bool("a".encode(name))
+    except (LookupError, ValueError):
+        return False
+
+
+def read_text(stream: BinaryIO, encoding: str | None) -> Iterator[str]:
+    """Pieces of text, cut anywhere. Invalid bytes end it, after the text before them."""
+    decoder = codecs.getincrementaldecoder(encoding or "utf-8")("loadbay")
+    at_start, at_end = True, False
+    while not at_end:
+        data = stream.read(BLOCK_BYTES)
+        at_end = len(data) < BLOCK_BYTES
+        try:
+            text, invalid, _ = decoder.decode(data, at_end).partition(_INVALID)
+        except UnicodeError:  # UTF-16 without a byte order mark.
+            text, invalid = "", _INVALID
+        if text:
+            yield text.removeprefix("\ufeff") if at_start else text
+            at_start = False
+        if invalid:
+            raise Unreadable(
+                "INVALID_ENCODING",
+                f"The line has bytes that are not valid {encoding or 'UTF-8'}. Set `encoding` to "
+                "the one that the file was saved in, such as windows-1252 or utf-16.",
+            )
+
+
+def cut_blocks(pieces: Iterator[str], limits: Limits) -> Iterator[Block]:
+    """Joins pieces of text and cuts them after a line end. The last line gets one if need be."""
+    line, held, fault = 1, "", None
+    try:
+        for piece in pieces:
+            held += piece
+            # A carriage return at the very end may be the first half of a line end.
+            end = held.rfind("\n") + 1
+            end = max(end, held.rfind("\r", end, -1) + 1)
+            if len(held) - end > limits.max_record_bytes + 1:
+                raise past_limit("A record's size", limits, "max_record_bytes")
+            count = count_line_ends(held[:end])
+            if count and (line + count > HEAD_LINES or end > limits.max_record_bytes):
+                yield Block(held[:end], line)
+                line, held = line + count, held[end:]
+    except Unreadable as raised:
+        fault, held = raised, held[: max(held.rfind("\n"), held.rfind("\r")) + 1]
+    if held:
+        yield Block(held if held.endswith(("\n", "\r")) else held + "\n", line)
+    if fault:
+        raise Unreadable(fault.code, fault.message, line + count_line_ends(held))
+
+
+def count_line_ends(text: str) -> int:
+    lone = text.count("\r") - text.count("\r\n") if _has_lone_cr(text) else 0
+    return text.count("\n") + lone
+
+
+def bounded(records: pl.DataFrame, columns: int) -> Iterator[pl.DataFrame]:
+    """Slices that stay small when each record is spread over that many columns."""
+    return records.iter_slices(max(1, MAX_FRAME_CELLS // max(1, columns)))
+
+
+def _has_lone_cr(text: str) -> bool:
+    return "\r" in text and _LONE_CR.search(text) is not None

@@ -1,0 +1,182 @@
+"""Blocks of text into records, and records into cells."""
+
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+
+import polars as pl
+
+from loadbay.formats.blocks import TEXT, Block, bounded
+from loadbay.formats.csv.dialect import QUOTED, Dialect
+from loadbay.formats.reader import BROKEN, Unreadable, past_limit
+from loadbay.limits import Limits
+from loadbay.records.columns import LINE
+
+COUNT = "$count"  # How many cells the record has, or null where its quoting is broken.
+_REGULAR = "$regular"  # Only blocks with quotes have it.
+_CELLS = "$cells"
+
+_OPEN_QUOTE = "A quote that opens in this record is never closed."
+_STRAY_QUOTE = 'Text follows the closing quote of a cell. Write a quote inside quotes as "".'
+
+
+class Splitter:
+    """Gives each record that is not blank `TEXT`, `LINE`, `COUNT` and columns "0", "1", and so on.
+
+    A block without quotes is simply split. In any other, the records that a regular expression
+    proves to be regular go to the CSV parser, and only the rest are taken apart cell by cell.
+    """
+
+    def __init__(self, dialect: Dialect, width: int, limits: Limits) -> None:
+        self._dialect, self._width, self._limits = dialect, width, limits
+
+    def split(self, blocks: Iterable[Block]) -> Iterator[pl.DataFrame]:
+        for records in self._records(blocks):
+            records, fault = self._within_limits(records)
+            blank = records[TEXT].str.contains(self._dialect.blank)
+            for part in bounded(records.filter(~blank) if blank.any() else records, self._width):
+                yield from _until_runaway_quote(self._cells(part))
+            if fault:
+                raise fault
+
+    def _records(self, blocks: Iterable[Block]) -> Iterator[pl.DataFrame]:
+        unclosed = Block("", 0)
+        for block in blocks:
+            if unclosed.text:
+                block = Block(unclosed.text + block.text, unclosed.line)
+            records, unclosed = self._block_records(block)
+            yield records
+            if len(unclosed.text) > self._limits.max_record_bytes + 2:
+                what = "A quote opens here and is not closed before the record's size"
+                raise past_limit(what, self._limits, "max_record_bytes", unclosed.line)
+        if unclosed.text:
+            raise Unreadable("MALFORMED", _OPEN_QUOTE, unclosed.line)
+
+    def _block_records(self, block: Block) -> tuple[pl.DataFrame, Block]:
+        """The whole records of a block, and the start of one that a quote still holds open."""
+        lines = block.lines()
+        if '"' not in block.text and not self._dialect.keeps_null:
+            return lines, Block("", 0)
+        lines = self._mark_regular(lines)
+        if self._are_records(lines[TEXT].filter(~lines[_REGULAR])):
+            return lines, Block("", 0)
+        texts = self._match_records(block.text)
+        spans = texts.str.count_matches(r"\r\n|\r|\n").cast(pl.Int64)
+        starts = block.line + spans.cum_sum() - spans
+        records = pl.DataFrame({TEXT: texts.str.strip_chars_end("\r\n"), LINE: starts})
+        return self._mark_regular(records[:-1]), Block(texts[-1], starts[-1])
+
+    def _are_records(self, lines: pl.Series) -> bool:
+        """Whether each line closes the quotes that it opens."""
+        if lines.is_empty():
+            return True
+        return len(self._match_records(lines.str.join("\n").item() + "\n")) == len(lines) + 1
+
+    def _match_records(self, text: str) -> pl.Series:
+        """Every record with its line end, and then the one left open or an empty string."""
+        # The added full stop is a record of its own unless an open quote takes it in.
+        texts: pl.Series = pl.Series([text + "."]).str.extract_all(self._dialect.record)[0]
+        return texts.scatter(len(texts) - 1, texts[-1][:-1])
+
+    def _mark_regular(self, records: pl.DataFrame) -> pl.DataFrame:
+        regular = pl.col(TEXT).str.contains(self._dialect.regular(self._width))
+        return records.with_columns(
+            (pl.lit(False) if self._dialect.spaced else regular).alias(_REGULAR)
+        )
+
+    def _cells(self, records: pl.DataFrame) -> pl.DataFrame:
+        if _REGULAR not in records.columns:
+            return self._split_plain(records)
+        if records[_REGULAR].all():
+            return self._parse_regular(records)
+        parts = records.partition_by(_REGULAR)
+        return pl.concat(
+            self._parse_regular(part) if part[_REGULAR][0] else self._take_apart(part)
+            for part in parts
+        ).sort(LINE)
+
+    def _split_plain(self, records: pl.DataFrame) -> pl.DataFrame:
+        texts, dialect = records[TEXT], self._dialect
+        if dialect.spaced:
+            texts = texts.str.replace_all(dialect.separator, dialect.delimiter, literal=True)
+        cells = texts.str.split(dialect.delimiter).alias(_CELLS)
+        return records.hstack([cells]).select(_spread(self._width))
+
+    def _parse_regular(self, records: pl.DataFrame) -> pl.DataFrame:
+        # Without a header of ours, polars would look for compression or a BOM in the first record.
+        header = self._dialect.delimiter.join(f'"{index}"' for index in range(self._width))
+        text = header + "\n" + records[TEXT].str.join("\n").item() + "\n"
+        cells = pl.read_csv(text.encode(), separator=self._dialect.delimiter, infer_schema=False)
+        return records.select(TEXT, LINE, pl.lit(self._width, pl.UInt32).alias(COUNT)).hstack(cells)
+
+    def _take_apart(self, records: pl.DataFrame) -> pl.DataFrame:
+        cell = pl.element()
+        is_quoted = cell.str.starts_with('"')
+        unquoted = cell.str.slice(1).str.head(-1).str.replace_all('""', '"', literal=True)
+        is_stray = is_quoted & ~cell.str.contains(f"^{QUOTED}$")
+        value = pl.when(is_quoted).then(unquoted).when(cell != "").then(cell)
+        cells = self._written_cells(records[TEXT]).alias(_CELLS)
+        sound = pl.when(~pl.col(_CELLS).list.eval(is_stray).list.any())
+        values = sound.then(pl.col(_CELLS).list.eval(value))
+        return records.hstack([cells]).with_columns(values).select(_spread(self._width))
+
+    def _written_cells(self, texts: pl.Series) -> pl.Series:
+        """Each record's list of cells, still in their quotes."""
+        cell = pl.element().str.slice(1)
+        cells = (self._dialect.separator + texts).str.extract_all(self._dialect.cell)
+        return cells.list.eval(cell.str.strip_prefix(" ") if self._dialect.spaced else cell)
+
+    def _within_limits(self, records: pl.DataFrame) -> tuple[pl.DataFrame, Unreadable | None]:
+        """The records before the first that is past a limit, and its refusal."""
+        sizes = records[TEXT].str.len_bytes()
+        harmless = min(self._limits.max_cell_bytes, self._limits.max_record_bytes)
+        for index in (sizes > harmless).arg_true():
+            if fault := self._refusal(records[TEXT][index : index + 1], records[LINE][index]):
+                return records[:index], fault
+        return records, None
+
+    def _refusal(self, text: pl.Series, line: int) -> Unreadable | None:
+        limits = self._limits
+        if text.str.len_bytes().item() > limits.max_record_bytes:
+            return past_limit("A record's size", limits, "max_record_bytes", line)
+        count = (self._dialect.separator + text).str.count_matches(self._dialect.cell).item()
+        if count > limits.max_columns:
+            return past_limit("The number of columns", limits, "max_columns", line)
+        sizes = self._written_cells(text)[0].str.strip_chars('"').str.len_bytes()
+        if sizes.max() > limits.max_cell_bytes:
+            return past_limit("A cell's size", limits, "max_cell_bytes", line)
+        return None
+
+
+def filled_count(dialect: Dialect) -> pl.Expr:
+    """How many cells a record has up to its last one that is not empty."""
+    tail = pl.col(TEXT).str.extract(dialect.empty_tail, 0)
+    return pl.col(COUNT) - tail.str.count_matches(dialect.delimiter, literal=True)
+
+
+def count_fault(fits: pl.Expr, expected: str) -> pl.Expr:
+    """`BROKEN`, for records whose cells must be as many as `expected` says."""
+    count = pl.col(COUNT)
+    noun = pl.when(count == 1).then(pl.lit(" cell")).otherwise(pl.lit(" cells"))
+    message = pl.concat_str(pl.lit("The record has "), count, noun, pl.lit(f", but {expected}."))
+    fault = pl.when(count.is_null()).then(pl.lit(_STRAY_QUOTE)).when(~fits).then(message)
+    return fault.alias(BROKEN)
+
+
+@lru_cache(maxsize=64)
+def _spread(width: int) -> list[pl.Expr]:
+    cells = pl.col(_CELLS).list
+    columns = (cells.get(index, null_on_oob=True).alias(str(index)) for index in range(width))
+    return [pl.col(TEXT), pl.col(LINE), cells.len().alias(COUNT), *columns]
+
+
+def _until_runaway_quote(rows: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    """Broken quoting over several lines is an open quote that met a later one.
+
+    It may have swallowed whole records, so no dead letter could stand for it.
+    """
+    if rows[COUNT].has_nulls():
+        runaway = (rows[COUNT].is_null() & rows[TEXT].str.contains("[\r\n]")).arg_true()
+        if len(runaway):
+            yield rows[: runaway[0]]
+            raise Unreadable("MALFORMED", _OPEN_QUOTE, rows[LINE][runaway[0]])
+    yield rows

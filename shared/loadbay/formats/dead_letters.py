@@ -1,0 +1,115 @@
+"""Reads a CSV of dead letters back, as the documents that its records came from."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import chain
+from tempfile import SpooledTemporaryFile
+from typing import IO
+
+import polars as pl
+
+from loadbay.formats.blocks import cut_blocks, read_text
+from loadbay.formats.csv.header import HeaderFinder, below
+from loadbay.formats.csv.reader import read_rows
+from loadbay.formats.events import File
+from loadbay.formats.reader import BROKEN, Cells, Notice, Section, Shape, Unreadable, past_limit
+from loadbay.formats.sources import Decoder, Source
+from loadbay.formats.unpacking import peek
+from loadbay.limits import MB, Limits
+from loadbay.records.cells import CellReader, Spelling
+from loadbay.records.columns import LINE, group_column
+from loadbay.records.types import Field, Kind, RecordType, ValueType
+
+_ID, _FILE, _SOURCE = "_cxl_dlq_id", "_cxl_dlq_source_file", "_cxl_dlq_source"
+_HEADER = re.compile(rb'(?:\S*sep=.\S*\s+)?(?:[^\r\n]*[,;\t])?"?_cxl_dlq_id"?[,;\t\r\n]')
+
+
+def is_dead_letters(document: File) -> bool:
+    head = peek(document)
+    return _ID.encode() in head and _HEADER.match(head) is not None
+
+
+def documents(
+    file: File, sources: Sequence[Source], limits: Limits
+) -> Iterator[tuple[File, Iterator[pl.DataFrame]]]:
+    """Each original file with its rows. They are gathered first, as a spreadsheet may sort them."""
+    with SpooledTemporaryFile(max_size=4 * MB) as spool:
+        places: dict[tuple[str | None, ...], list[tuple[int, int]]] = defaultdict(list)
+        for frame in _rows(file, sources, limits):
+            for origin, part in frame.partition_by(_FILE, _SOURCE, as_dict=True).items():
+                data = part.write_ipc_stream(None).getvalue()
+                places[origin].append((spool.tell(), spool.write(data)))
+            if len(places) > limits.max_files:
+                raise past_limit("The number of files", limits, "max_files")
+        for (name, source), parts in places.items():
+            original = replace(file, name=name or file.name, source=source or file.source)
+            yield original, _read_back(spool, parts)
+
+
+def decoder(source: Source) -> Decoder:
+    """Records are as they arrived, but the envelope was written in its types' own forms."""
+    sections = {
+        section.name: CellReader(section.shape.type, {}, Spelling.TABULAR)
+        for section in source.sections
+    }
+    return replace(source.decoders[source.formats[0]], sections=sections)
+
+
+def cells(frames: Iterable[pl.DataFrame], source: Source) -> Iterator[Cells | Notice]:
+    """The records, and each section from the first record of its scope."""
+    groups = [group_column(section.name) for section in source.sections if section.is_group]
+    fields = source.record.fields if source.record else ()
+    seen: dict[str, set[int | None]] = defaultdict(set)
+    for frame in frames:
+        needed = [field.name for field in fields if field.name not in frame.columns]
+        if needed:
+            message = f"The dead letters have no column for '{needed[0]}' of '{source.name}'."
+            raise Unreadable("BAD_HEADER", message, 1)
+        frame = frame.with_columns(pl.col(groups).cast(pl.Int64, strict=False))
+        for section in source.sections:
+            yield Cells(_occurrences(frame, section, seen[section.name]), section.name)
+        yield Cells(frame.select(*(field.name for field in fields), LINE, *groups))
+
+
+def _occurrences(frame: pl.DataFrame, section: Section, seen: set[int | None]) -> pl.DataFrame:
+    groups = list(map(group_column, section.groups))
+    scope = frame[groups[-1]] if groups else pl.zeros(len(frame), pl.Int64, eager=True)
+    is_new = scope.is_not_null() & scope.is_first_distinct() & ~scope.is_in(list(seen))
+    seen.update(scope.filter(is_new))
+    fields = (pl.col(column).alias(name) for name, column in _doc_columns(section).items())
+    return frame.filter(is_new).select(*fields, LINE, *groups)
+
+
+def _doc_columns(section: Section) -> dict[str, str]:
+    return {name: f"$doc.{section.name}.{name}" for name in section.shape.type.by_name}
+
+
+def _rows(file: File, sources: Sequence[Source], limits: Limits) -> Iterator[pl.DataFrame]:
+    blocks = cut_blocks(read_text(file.stream, file.charset), limits)
+    first = next(blocks)
+    sections = [section for source in sources for section in source.sections]
+    always = [_FILE, _SOURCE, *(group_column(each.name) for each in sections if each.is_group)]
+    always += [column for section in sections for column in _doc_columns(section).values()]
+    fields = [name for source in sources if source.record for name in source.record.by_name]
+    header = HeaderFinder(Shape(_as_text([*fields, *always])), ",").find(first, limits)
+    header = replace(header, dialect=replace(header.dialect, keeps_null=True))
+    record = _as_text([*always, *header.places])
+    for frame in read_rows(chain([below(header, first)], blocks), header, record, limits):
+        if BROKEN in frame.columns:
+            # Nothing tells which document the row is from, so none of them can be called whole.
+            message, line = frame.select(BROKEN, LINE).drop_nulls().row(0)
+            raise Unreadable("MALFORMED", message, line)
+        yield frame.with_columns(pl.col(pl.String).str.strip_prefix("'"))
+
+
+def _as_text(names: Iterable[str]) -> RecordType:
+    fields = (Field(name, ValueType(Kind.STRING), optional=True) for name in dict.fromkeys(names))
+    return RecordType("dead letter", tuple(fields))
+
+
+def _read_back(spool: IO[bytes], parts: list[tuple[int, int]]) -> Iterator[pl.DataFrame]:
+    for start, size in parts:
+        spool.seek(start)
+        yield pl.read_ipc_stream(spool.read(size))

@@ -1,0 +1,114 @@
+"""Takes the files of a batch to events: documents of typed, checked records."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from loadbay.formats import dead_letters
+from loadbay.formats.blocks import is_encoding
+from loadbay.formats.checking import EnvelopeChecker
+from loadbay.formats.events import DocumentEnd, DocumentFault, DocumentStart, Event, File
+from loadbay.formats.matching import accepts, find_format, find_source
+from loadbay.formats.reader import Cells, Notice, Unreadable
+from loadbay.formats.sources import Decoder, Source
+from loadbay.formats.unpacking import Unpacker, is_empty
+from loadbay.limits import Limits
+from loadbay.records.columns import pack_row
+
+__all__ = ["accepts", "decode"]
+
+UNNAMED = "upload"
+
+
+@dataclass(frozen=True)
+class _Document:
+    name: str | None
+    source: Source
+    decoder: Decoder
+    content: Iterator[Cells | Notice]
+
+
+@dataclass(frozen=True)
+class _Refused:
+    name: str | None
+    source: Source | None
+    reason: Unreadable
+
+
+def decode(
+    sources: Sequence[Source], files: Iterable[File], limits: Limits, keep_text: bool
+) -> Iterator[Event]:
+    """Events come as the bytes do, and the same files always give the same events."""
+    for ordinal, document in enumerate(_documents(sources, files, limits)):
+        yield DocumentStart(
+            document.name or UNNAMED, document.source.name if document.source else None
+        )
+        if isinstance(document, _Refused):
+            yield DocumentEnd((_fault(document.reason),))
+        else:
+            yield from _read(document, ordinal, keep_text)
+
+
+def _documents(
+    sources: Sequence[Source], files: Iterable[File], limits: Limits
+) -> Iterator[_Document | _Refused]:
+    unpacker = Unpacker(limits)
+    for packed in files:
+        for file, fault in unpacker.documents(packed):
+            if fault:
+                yield _Refused(file.name, None, fault)
+            elif file.charset and not is_encoding(file.charset):
+                message = f"The charset '{file.charset[:100]}' is not known."
+                yield _Refused(file.name, None, Unreadable("INVALID_ENCODING", message))
+            elif dead_letters.is_dead_letters(file):
+                yield from _reopen(sources, file, limits)
+            else:
+                yield _open(sources, file, limits)
+
+
+def _open(sources: Sequence[Source], file: File, limits: Limits) -> _Document | _Refused:
+    source = None
+    try:
+        source = find_source(sources, file)
+        decoder = source.decoders[find_format(source, file)]
+        if is_empty(file):
+            raise Unreadable("EMPTY_DOCUMENT", "The file is empty.")
+    except Unreadable as fault:
+        return _Refused(file.name, source, fault)
+    content = decoder.reader.read(file.stream, source.encoding or file.charset, limits)
+    return _Document(file.name, source, decoder, content)
+
+
+def _reopen(
+    sources: Sequence[Source], file: File, limits: Limits
+) -> Iterator[_Document | _Refused]:
+    """The documents in a CSV of dead letters."""
+    try:
+        for original, frames in dead_letters.documents(file, sources, limits):
+            source = sources[0] if len(sources) == 1 else find_source(sources, original)
+            content = dead_letters.cells(frames, source)
+            yield _Document(original.name, source, dead_letters.decoder(source), content)
+    except Unreadable as fault:
+        yield _Refused(file.name, None, fault)
+
+
+def _read(document: _Document, ordinal: int, keep_text: bool) -> Iterator[Event]:
+    envelope = EnvelopeChecker(document.source.sections, document.decoder.sections)
+    row, warnings, last_faults = pack_row(ordinal), [], []
+    try:
+        for found in document.content:
+            if isinstance(found, Notice):
+                warnings.append(found.message)
+            elif found.frame.is_empty():
+                continue
+            elif found.section is not None:
+                yield envelope.check(found.section, found.frame)
+            else:
+                yield document.decoder.records.check(found.frame, row, keep_text)
+                row += len(found.frame)
+    except Unreadable as fault:
+        last_faults.append(_fault(fault))
+    yield DocumentEnd((*envelope.faults, *last_faults), tuple(warnings))
+
+
+def _fault(reason: Unreadable) -> DocumentFault:
+    return DocumentFault(reason.code, reason.message, reason.line)

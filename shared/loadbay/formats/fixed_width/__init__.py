@@ -1,0 +1,1 @@
+"""Text whose columns are found by their positions."""

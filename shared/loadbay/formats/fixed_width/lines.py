@@ -1,0 +1,85 @@
+"""The lines of a fixed-width file, whether or not it has line ends."""
+
+import re
+from collections.abc import Iterator
+from itertools import chain
+from typing import BinaryIO
+
+import polars as pl
+
+from loadbay.formats.blocks import TEXT, cut_blocks, read_text
+from loadbay.formats.fixed_width.layout import BY_BYTES, Unit, byte_spellings
+from loadbay.formats.reader import Unreadable, past_limit
+from loadbay.limits import Limits
+from loadbay.records.columns import LINE
+
+_BLANKS = " \t\x1a"  # The last is the end-of-file mark of DOS.
+_LINE_END = re.compile(r"[\r\n]")
+_RECORDS_IN_HEAD = 100
+_BYTE = "\udfff"
+
+
+def read_lines(
+    stream: BinaryIO, encoding: str | None, limits: Limits, length: int | None, unit: Unit | None
+) -> Iterator[pl.DataFrame]:
+    """`TEXT`, `LINE` and where needed `BY_BYTES`. `length` is that of every record, if known."""
+    pieces = read_text(stream, encoding)
+    if length:
+        pieces = _with_line_ends(pieces, length, unit, encoding)
+    for block in cut_blocks(pieces, limits):
+        lines = block.lines()
+        oversized = (lines[TEXT].str.len_bytes() > limits.max_record_bytes).arg_true()
+        kept = lines[: oversized[0]] if len(oversized) else lines
+        kept = kept.filter(pl.col(TEXT).str.strip_chars_start(_BLANKS) != "")
+        if spellings := byte_spellings(block.text, encoding):
+            kept = kept.with_columns(pl.col(TEXT).str.replace_many(spellings).alias(BY_BYTES))
+        yield kept
+        if len(oversized):
+            line = lines[LINE][oversized[0]]
+            raise past_limit("A record's size", limits, "max_record_bytes", line)
+
+
+def _with_line_ends(
+    pieces: Iterator[str], length: int, unit: Unit | None, encoding: str | None
+) -> Iterator[str]:
+    """Ends a line after each record, if the file starts with several records on one line."""
+    held, head_length = "", length * _RECORDS_IN_HEAD
+    try:
+        for piece in pieces:
+            held += piece
+            if len(held) >= head_length or _LINE_END.search(held.rstrip("\r\n" + _BLANKS)):
+                break
+    except Unreadable:
+        yield held
+        raise
+    if not _runs_on(held[:head_length], length):
+        yield held
+        yield from pieces
+        return
+    rest = ""
+    for piece in chain([held], pieces):
+        records, rest = _end_records(rest + piece, length, unit, encoding)
+        yield records
+    yield rest
+
+
+def _runs_on(head: str, length: int) -> bool:
+    """One line that is merely too long must be reported, not read as two records."""
+    line = head.rstrip("\r\n\x1a")
+    is_several = len(line) > 2 * length or (len(line) == 2 * length and bool(line[length:].strip()))
+    return is_several and not _LINE_END.search(line.rstrip("\r\n" + _BLANKS))
+
+
+def _end_records(
+    text: str, length: int, unit: Unit | None, encoding: str | None
+) -> tuple[str, str]:
+    """The whole records of the text with a line end after each, and what is left."""
+    spellings = byte_spellings(text, encoding) if unit != "characters" else {}
+    if spellings and unit is None:
+        message = "The file has multi-byte characters and no line ends, so it needs `unit`."
+        raise Unreadable("MALFORMED", message)
+    # Line feeds are taken here, so a surrogate, which no text has, stands for a further byte.
+    padded = {ord(plain): wide.replace("\n", _BYTE) for plain, wide in spellings.items()}
+    text = text.translate(padded) if padded else text
+    *records, rest = re.findall(rf"(?s).{{{length}}}{_BYTE}*|.*", text)[:-1] or [""]
+    return "\n".join([*records, ""]).replace(_BYTE, ""), rest.replace(_BYTE, "")

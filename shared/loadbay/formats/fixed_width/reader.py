@@ -1,0 +1,54 @@
+"""Reads fixed-width text with one type of record."""
+
+from collections.abc import Iterator, Sequence
+from typing import BinaryIO
+
+import polars as pl
+from pydantic import Field
+
+from loadbay.diagnostics.config import Config, Yaml
+from loadbay.diagnostics.findings import Findings
+from loadbay.formats.blocks import bounded
+from loadbay.formats.fixed_width.layout import Column, Layout, Unit
+from loadbay.formats.fixed_width.lines import read_lines
+from loadbay.formats.reader import Cells, Reader, Section, Shape
+from loadbay.formats.tabular import (
+    check_layout,
+    field_columns,
+    named_columns,
+    refuse_repeats,
+    refuse_sections,
+    set_aside_broken,
+)
+from loadbay.limits import Limits
+from loadbay.records.columns import LINE
+
+
+class FixedWidthOptions(Config):
+    fields: list[Column] = Field(min_length=1)
+    unit: Unit | None = None
+
+
+def compile_reader(
+    options: Yaml, shape: Shape, sections: Sequence[Section], findings: Findings
+) -> Reader | None:
+    refuse_sections(sections, findings)
+    if (config := options.parse(FixedWidthOptions, findings)) is None:
+        return None
+    names = named_columns(options["fields"])
+    refuse_repeats(names, "column", findings)
+    check_layout(shape, names, options["fields"].key_position, findings)
+    return FixedWidthReader(shape, config)
+
+
+class FixedWidthReader:
+    def __init__(self, shape: Shape, options: FixedWidthOptions) -> None:
+        self._layout, self._unit = Layout(options.fields, options.unit), options.unit
+        self._fields = list(shape.type.by_name)
+        self._columns = [*field_columns(shape, self._layout.places), pl.col(LINE)]
+
+    def read(self, stream: BinaryIO, encoding: str | None, limits: Limits) -> Iterator[Cells]:
+        for lines in read_lines(stream, encoding, limits, self._layout.length, self._unit):
+            for part in bounded(lines, len(self._fields)):
+                rows = self._layout.cut(part)
+                yield Cells(set_aside_broken(rows.select(self._columns), rows, self._fields))

@@ -1,0 +1,1 @@
+"""CSV and fixed-width files that mix several types of record."""

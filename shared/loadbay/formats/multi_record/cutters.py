@@ -1,0 +1,131 @@
+"""The layouts of each format, and how the one that a record follows is told from its tag."""
+
+from collections.abc import Iterator, Sequence
+from typing import BinaryIO, Protocol
+
+import polars as pl
+from pydantic import Field, PositiveInt
+
+from loadbay.diagnostics.config import Config
+from loadbay.formats.blocks import TEXT, bounded, cut_blocks, read_text
+from loadbay.formats.csv.dialect import Dialect
+from loadbay.formats.csv.reader import Delimiter
+from loadbay.formats.csv.splitting import COUNT, Splitter, count_fault, filled_count
+from loadbay.formats.fixed_width.layout import Column, Layout, Unit
+from loadbay.formats.fixed_width.lines import read_lines
+from loadbay.limits import Limits
+
+VARIANT = "$variant"  # The place of the record's layout in `records`, or null if it has none.
+_IS_PADDED = "$is_padded"
+
+
+class Variant(Config):
+    """One layout of a record type. A type may have several, each with its own tag."""
+
+    name: str
+    tag: str = Field(min_length=1)
+    skip: bool = False
+
+
+class CsvVariant(Variant):
+    fields: tuple[str | None, ...] = ()
+
+
+class FixedWidthVariant(Variant):
+    fields: tuple[Column, ...] = ()
+
+
+class CsvDiscriminator(Config):
+    column: PositiveInt = 1
+
+
+class FixedWidthDiscriminator(Config):
+    start: PositiveInt = 1
+
+
+class CsvRecords(Config):
+    records: list[CsvVariant] = Field(min_length=1)
+    discriminator: CsvDiscriminator = CsvDiscriminator()
+    delimiter: Delimiter = ","
+
+
+class FixedWidthRecords(Config):
+    records: list[FixedWidthVariant] = Field(min_length=1)
+    discriminator: FixedWidthDiscriminator = FixedWidthDiscriminator()
+    filler: str | None = Field(None, min_length=1, max_length=1)
+    unit: Unit | None = None
+
+
+class Cutter(Protocol):
+    @property
+    def variants(self) -> Sequence[Variant]: ...
+
+    @property
+    def columns(self) -> Sequence[Sequence[str]]:
+        """The names of each variant's columns."""
+
+    def rows(
+        self, stream: BinaryIO, encoding: str | None, limits: Limits
+    ) -> Iterator[pl.DataFrame]:
+        """The records, with at least `TEXT`, `LINE` and `VARIANT`."""
+
+    def cut(self, variant: int, rows: pl.DataFrame) -> pl.DataFrame:
+        """Adds the variant's columns, and `BROKEN` unless every record is sound."""
+
+
+class CsvCutter:
+    def __init__(self, options: CsvRecords) -> None:
+        self.variants = options.records
+        self.columns = [[name for name in each.fields if name] for each in self.variants]
+        self._dialect, self._tag_at = Dialect(options.delimiter), options.discriminator.column - 1
+        self._width = max(self._tag_at + 1, *(len(each.fields) for each in self.variants))
+
+    def rows(
+        self, stream: BinaryIO, encoding: str | None, limits: Limits
+    ) -> Iterator[pl.DataFrame]:
+        places = {each.tag: index for index, each in enumerate(self.variants)}
+        tag = pl.col(str(self._tag_at)).str.strip_chars()
+        variant = tag.replace_strict(places, default=None, return_dtype=pl.Int32).alias(VARIANT)
+        blocks, is_padded = cut_blocks(read_text(stream, encoding), limits), None
+        for rows in Splitter(self._dialect, self._width, limits).split(blocks):
+            if is_padded is None and len(rows):
+                is_padded = rows[TEXT][0].endswith(self._dialect.delimiter)
+            yield rows.with_columns(variant, pl.lit(bool(is_padded)).alias(_IS_PADDED))
+
+    def cut(self, variant: int, rows: pl.DataFrame) -> pl.DataFrame:
+        name, fields = self.variants[variant].name, self.variants[variant].fields
+        count = pl.col(COUNT)
+        # Spreadsheets pad each row to the widest. Other empty cells at the end may be a shift.
+        is_padding = (count > len(fields)) & (pl.col(_IS_PADDED) | (count == self._width))
+        fits = (count == len(fields)) | (is_padding & (filled_count(self._dialect) <= len(fields)))
+        cells = (pl.col(str(at)).alias(field) for at, field in enumerate(fields) if field)
+        return rows.with_columns(*cells, count_fault(fits, f"a '{name}' has {len(fields)}"))
+
+
+class FixedWidthCutter:
+    def __init__(self, options: FixedWidthRecords) -> None:
+        self.variants, self._options = options.records, options
+        self._layouts = [Layout(each.fields, options.unit) for each in self.variants]
+        self.columns = [list(layout.places) for layout in self._layouts]
+        lengths = {layout.length for layout in self._layouts} - {0}
+        self._length = lengths.pop() if len(lengths) == 1 else None
+
+    def rows(
+        self, stream: BinaryIO, encoding: str | None, limits: Limits
+    ) -> Iterator[pl.DataFrame]:
+        options = self._options
+        for lines in read_lines(stream, encoding, limits, self._length, options.unit):
+            if options.filler:
+                lines = lines.filter(pl.col(TEXT).str.strip_chars_start(options.filler) != "")
+            widest = max(map(len, self.columns))
+            yield from bounded(lines.with_columns(self._variant()), widest)
+
+    def cut(self, variant: int, rows: pl.DataFrame) -> pl.DataFrame:
+        return self._layouts[variant].cut(rows)
+
+    def _variant(self) -> pl.Expr:
+        """Where several tags match, the longest decides."""
+        rest = pl.col(TEXT).str.slice(self._options.discriminator.start - 1)
+        tags = sorted(enumerate(self.variants), key=lambda pair: -len(pair[1].tag))
+        matches = (pl.when(rest.str.starts_with(each.tag)).then(index) for index, each in tags)
+        return pl.coalesce(matches).alias(VARIANT)

@@ -1,0 +1,199 @@
+"""Turns the files of a batch into its documents: inflates them, and opens zips."""
+
+import codecs
+import gzip
+import io
+import shutil
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from pathlib import PurePosixPath
+from tempfile import SpooledTemporaryFile
+from typing import Any, BinaryIO, cast
+
+import zstandard
+
+from loadbay.formats.events import File
+from loadbay.formats.reader import Unreadable, past_limit
+from loadbay.limits import MB, Limits
+
+PEEK_BYTES = 1 << 17  # How much of a document `peek` shows: enough for the widest header.
+
+_ZIP_MAGIC = (b"PK\x03\x04", b"PK\x05\x06")
+_MAGIC = {"gzip": b"\x1f\x8b", "zstd": b"\x28\xb5\x2f\xfd"}
+_DAMAGE = (gzip.BadGzipFile, EOFError, zlib.error, zstandard.ZstdError, zipfile.BadZipFile)
+_ZIP_DAMAGE = (zipfile.BadZipFile, NotImplementedError, ValueError, OverflowError)
+
+# Zstandard's decompressor cannot cap its output, and four bytes can give 128 KB.
+_ZSTD_FEED_BYTES = 512
+_DIRECTORY_BYTES_PER_FILE = 1_000
+
+
+class Unpacker:
+    """Counts a batch's documents and inflated bytes against the limits."""
+
+    def __init__(self, limits: Limits) -> None:
+        self._limits = limits
+        self._files = self._inflated_bytes = 0
+
+    def documents(self, file: File) -> Iterator[tuple[File, Unreadable | None]]:
+        """Each document with a stream that can `peek`, or with the reason why it has none."""
+        try:
+            file = self._inflated(file)
+            if peek(file).startswith(_ZIP_MAGIC):
+                yield from self._unzip(file)
+            else:
+                self._count_files(1)
+                yield file, None
+        except Unreadable as fault:
+            yield file, fault
+
+    def _inflated(self, file: File) -> File:
+        """A compressed file may be compressed again for the transfer, so there are two rounds."""
+        stream = _stream(cast(io.BufferedIOBase, file.stream).readinto)
+        declared = (file.content_encoding or "identity").removeprefix("x-")
+        if declared != "identity":
+            if declared not in _MAGIC:
+                message = f"The encoding '{declared}' cannot be read. Use gzip or zstd."
+                raise Unreadable("UNSUPPORTED_FORMAT", message)
+            stream = self._inflate(stream, declared)
+        head = stream.peek(1)
+        if found := next((name for name, magic in _MAGIC.items() if head.startswith(magic)), None):
+            stream = self._inflate(stream, found)
+        return replace(file, stream=stream, content_encoding=None)
+
+    def _inflate(self, stream: BinaryIO, method: str) -> io.BufferedReader:
+        is_gzip = method == "gzip"
+        return self._capped(gzip.GzipFile(fileobj=stream) if is_gzip else _Zstd(stream), method)
+
+    def _capped(self, stream: Any, method: str) -> io.BufferedReader:
+        def read_into(buffer: memoryview) -> int:
+            try:
+                size: int = stream.readinto(buffer)
+            except _DAMAGE:
+                raise _damaged(method) from None
+            self._inflated_bytes += size
+            if self._inflated_bytes > self._limits.max_inflated_bytes:
+                raise past_limit("The inflated size", self._limits, "max_inflated_bytes")
+            return size
+
+        return _stream(read_into)
+
+    def _unzip(self, file: File) -> Iterator[tuple[File, Unreadable | None]]:
+        # A zip is read from its end, so it has to be whole first.
+        with _ZipSpool(self._limits) as spool:
+            shutil.copyfileobj(file.stream, spool)
+            try:
+                archive = zipfile.ZipFile(spool)
+            except _ZIP_DAMAGE:
+                raise _damaged("zip") from None
+            for member in self._members(archive):
+                document = File(
+                    file.stream, member.filename, charset=file.charset, source=file.source
+                )
+                try:
+                    document = self._inflated(replace(document, stream=self._open(archive, member)))
+                except Unreadable as fault:
+                    yield document, fault
+                else:
+                    yield document, None
+
+    def _members(self, archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
+        members = [member for member in archive.infolist() if not _is_clutter(member.filename)]
+        self._count_files(len(members))
+        if sum(member.file_size for member in members) > self._limits.max_inflated_bytes:
+            raise past_limit("The inflated size", self._limits, "max_inflated_bytes")
+        if {"[Content_Types].xml", "META-INF/manifest.xml"} & set(archive.namelist()):
+            raise Unreadable("UNSUPPORTED_FORMAT", "This is a workbook. Save its sheet as CSV.")
+        if not members:
+            raise Unreadable("EMPTY_DOCUMENT", "The zip holds no file.")
+        return members
+
+    def _open(self, archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> BinaryIO:
+        # The other methods inflate without a bound on memory.
+        is_readable = member.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+        if not is_readable or member.flag_bits & 1:
+            message = "A file in a zip must be stored or deflated, and have no password."
+            raise Unreadable("UNSUPPORTED_FORMAT", message)
+        try:
+            return self._capped(archive.open(member), "zip")
+        except _ZIP_DAMAGE:
+            raise _damaged("zip") from None
+
+    def _count_files(self, count: int) -> None:
+        self._files += count
+        if self._files > self._limits.max_files:
+            raise past_limit("The number of files", self._limits, "max_files")
+
+
+def peek(document: File) -> bytes:
+    """The start of a document that `Unpacker` gave."""
+    return cast(io.BufferedReader, document.stream).peek(1)
+
+
+def is_empty(document: File) -> bool:
+    head = peek(document)
+    return len(head) < PEEK_BYTES and not head.removeprefix(codecs.BOM_UTF8).strip()
+
+
+def _is_clutter(name: str) -> bool:
+    """Folders, and what macOS and Windows add to a zip unasked."""
+    path = PurePosixPath(name)
+    return name.endswith("/") or "__MACOSX" in path.parts or path.name in (".DS_Store", "Thumbs.db")
+
+
+def _damaged(method: str) -> Unreadable:
+    return Unreadable("DAMAGED_ARCHIVE", f"The {method} data is damaged or has been cut off.")
+
+
+def _stream(read_into: Callable[[memoryview], int]) -> io.BufferedReader:
+    return io.BufferedReader(_Raw(read_into), PEEK_BYTES)
+
+
+class _Raw(io.RawIOBase):
+    def __init__(self, read_into: Callable[[memoryview], int]) -> None:
+        self._read_into = read_into
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        return self._read_into(buffer)
+
+
+class _Zstd:
+    """The library's own stream ends quietly where the data is cut off."""
+
+    def __init__(self, stream: BinaryIO) -> None:
+        self._pieces, self._piece = self._inflate(stream), io.BytesIO()
+
+    def readinto(self, buffer: memoryview) -> int:
+        size = self._piece.readinto(buffer)
+        while size < len(buffer) and (piece := next(self._pieces, None)) is not None:
+            self._piece = io.BytesIO(piece)
+            size += self._piece.readinto(buffer[size:])
+        return size
+
+    @staticmethod
+    def _inflate(stream: BinaryIO) -> Iterator[bytes]:
+        decompressor = zstandard.ZstdDecompressor()
+        frame = decompressor.decompressobj()
+        while data := (frame.eof and frame.unused_data) or stream.read(_ZSTD_FEED_BYTES):
+            frame = decompressor.decompressobj() if frame.eof else frame
+            yield frame.decompress(data)
+        if not frame.eof:
+            raise EOFError
+
+
+class _ZipSpool(SpooledTemporaryFile[bytes]):
+    """Guards against the zip module, which reads a directory whole and trusts its offsets."""
+
+    def __init__(self, limits: Limits) -> None:
+        super().__init__(max_size=4 * MB)
+        self._limits = limits
+
+    def read(self, size: int = -1, /) -> bytes:
+        if size > max(8 * MB, self._limits.max_files * _DIRECTORY_BYTES_PER_FILE):
+            raise past_limit("The number of files", self._limits, "max_files")
+        return super().read(size)
