@@ -1,0 +1,141 @@
+"""Cuts a file into segments, by the separators and the character set of each interchange."""
+
+import codecs
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import BinaryIO
+
+from loadbay.formats.blocks import read_text
+from loadbay.formats.characters import PIECE_CHARACTERS, pieces
+from loadbay.formats.edi.dialects import Dialect
+from loadbay.formats.edi.segments import Segment, Syntax
+from loadbay.formats.reader import Unreadable, past_limit
+from loadbay.limits import Limits
+
+_PADDING = " \t\n\0\x1a\ufeff"  # What editors and transfers leave around an interchange.
+_HEAD = 1_000  # Characters in which an interchange declares its separators.
+_TAG = re.compile("[A-Z][A-Z0-9]{1,2}")
+_UNDECODED = re.compile("[\udc80-\udcff]")
+
+
+class Splitter:
+    def __init__(
+        self, dialect: Dialect, stream: BinaryIO, encoding: str | None, limits: Limits
+    ) -> None:
+        self._dialect, self._limits, self._is_decoded = dialect, limits, encoding is not None
+        # The character set comes later in the text, so bytes that are not UTF-8 are kept till then.
+        blocks = iter(lambda: stream.read(PIECE_CHARACTERS), b"")
+        undecoded = codecs.iterdecode(blocks, "utf-8", "surrogateescape")
+        self._pieces = pieces(read_text(stream, encoding) if encoding else undecoded, limits)
+        self._text, self._at, self._line = "", 0, 1
+        self._is_in_declared_charset = False
+        self.notices: dict[str, None] = {}
+
+    def __iter__(self) -> Iterator[Segment]:
+        if not self._skip_padding():
+            raise malformed(f"The file is empty. It has no {self._dialect.name} interchange.", 1)
+        while self._skip_padding():
+            yield from self._interchange(self._opening())
+
+    def _opening(self) -> Syntax:
+        while len(self._text) - self._at < _HEAD and self._fill():
+            pass
+        head = self._text[self._at : self._at + _HEAD]
+        if not (opening := self._dialect.opening(head)):
+            header = self._dialect.levels[0].header
+            message = f"An interchange should start here with a whole {header} segment"
+            hint = " If the file is UTF-16, set `encoding`." if "\0" in head else ""
+            raise malformed(f"{message}, not with {head[:20]!a}.{hint}", self._line)
+        self._advance(self._at + opening[1])
+        self._is_in_declared_charset = False
+        return replace(opening[0], charset=None) if self._is_decoded else opening[0]
+
+    def _interchange(self, syntax: Syntax) -> Iterator[Segment]:
+        trailer = self._dialect.levels[0].trailer
+        while found := self._next(syntax):
+            if found[0]:
+                yield (segment := self._segment(*found, syntax))
+                if segment.tag == trailer:
+                    return
+        # The last terminator is often left out. The control number shows that nothing else is.
+        self._skip_padding()
+        line, rest = self._line, self._text[self._at :].rstrip(_PADDING)
+        self._advance(len(self._text))
+        if not rest.replace("\n", "").startswith(trailer + syntax.element):
+            raise malformed(f"The file is cut off: it ends before {trailer}.", line)
+        yield self._segment(rest, line, syntax)
+
+    def _next(self, syntax: Syntax) -> tuple[str, int] | None:
+        while not (found := syntax.segment.match(self._text, self._at)):
+            self._check_size(len(self._text) - self._at, self._line)
+            if not self._fill():
+                return None
+        line = self._line + self._text.count("\n", self._at, found.start(1))
+        self._advance(found.end())
+        return found[1], line
+
+    def _segment(self, text: str, line: int, syntax: Syntax) -> Segment:
+        self._check_size(len(text), line)
+        if "\n" in text:
+            if text.startswith(("BIN" + syntax.element, "BDS" + syntax.element)):
+                raise malformed("Binary data with line breaks in it is not supported.", line)
+            if "\n" in text.rstrip("\n"):
+                self.notices["Line breaks inside segments were read as wrapping, not data."] = None
+            text = text.replace("\n", "")
+        elements = syntax.elements(text)
+        if not text.isascii() and not self._is_decoded:
+            elements = self._decode(elements, syntax, line)
+        if not _TAG.fullmatch(elements[0]):
+            raise malformed(f"{text[:20]!a} does not start with a segment's tag.", line)
+        if len(elements) > self._limits.max_columns:
+            raise past_limit("A segment's count of elements", self._limits, "max_columns", line)
+        return Segment(elements, syntax, line, len(text))
+
+    def _decode(self, elements: list[str], syntax: Syntax, line: int) -> list[str]:
+        """UTF-8 under another declaration is common, and other text is hardly ever valid UTF-8."""
+        own = syntax.component + syntax.repetition
+        runs = re.compile(f"[^\0-\x7f\ud800-\ud80f{re.escape(own)}]+")
+        foreign = "".join(runs.findall("".join(elements)))
+        self._is_in_declared_charset |= bool(_UNDECODED.search(foreign))
+        if not self._is_in_declared_charset:
+            if foreign and syntax.charset:
+                self.notices[f"Text declared as {syntax.charset} is UTF-8, and read so."] = None
+            return elements
+        charset = syntax.charset or "UTF-8"
+
+        def decode(run: re.Match[str]) -> str:
+            return run[0].encode("utf-8", "surrogateescape").decode(charset)
+
+        try:
+            return [runs.sub(decode, element) for element in elements]
+        except UnicodeDecodeError:
+            message = f"The segment has bytes that are not valid {charset}. Set `encoding`."
+            raise Unreadable("INVALID_ENCODING", message, line) from None
+
+    def _skip_padding(self) -> bool:
+        """Says whether anything follows."""
+        while True:
+            start = self._at
+            while start < len(self._text) and self._text[start] in _PADDING:
+                start += 1
+            self._advance(start)
+            if start < len(self._text) or not self._fill():
+                return self._at < len(self._text)
+
+    def _advance(self, to: int) -> None:
+        self._line += self._text.count("\n", self._at, to)
+        self._at = to
+
+    def _fill(self) -> bool:
+        piece = next(self._pieces, "")
+        self._text, self._at = self._text[self._at :] + piece, 0
+        return bool(piece)
+
+    def _check_size(self, size: int, line: int) -> None:
+        if size > self._limits.max_record_bytes:
+            raise past_limit("A segment's size", self._limits, "max_record_bytes", line)
+
+
+def malformed(message: str, line: int) -> Unreadable:
+    return Unreadable("MALFORMED_DOCUMENT", message, line)

@@ -1,0 +1,155 @@
+"""Turns the texts of many JSON objects into one column of text for each field."""
+
+import re
+from collections.abc import Sequence
+from decimal import Decimal
+from functools import lru_cache
+from operator import attrgetter
+from typing import Any
+
+import msgspec
+
+from loadbay.formats.gathering import Columns, Ignored
+from loadbay.formats.json.scanner import EXACT, Raw
+from loadbay.formats.outline import Place
+from loadbay.formats.reader import BROKEN
+
+UNUSABLE_IN_A_KEY = re.compile(r'["\\\x00-\x1f\ud800-\udfff]')  # By the rules of msgspec.
+
+_ABSENT = b"\tnull"  # Reads as null, and can be counted: no string holds a raw tab.
+_MAX_KEYS = 2_000  # Objects with still other keys are read the slow way.
+_MAX_EXPONENT = 400  # Past the range of every type, so the cell's own check refuses it.
+_ESCAPE = re.compile(rb"(?i)\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)|\\.")
+_EXPONENT = re.compile(r"[eE]([-+]?\d{1,6})$")
+_NOT_PLAIN_NUMBERS = re.compile(rb'["{[eEn]')
+_STRINGS = msgspec.json.Decoder(list[str | None])
+_ITEMS = msgspec.json.Decoder(list[msgspec.Raw])
+
+Faults = dict[int, str]  # Why a row is broken, by its index.
+
+
+class Members:
+    """Reads the objects at one place of one document, and learns their undeclared keys."""
+
+    def __init__(self, place: Place, ignored: Ignored, path: str = "") -> None:
+        self._place, self._ignored, self._path = place, ignored, path
+        self._keys = dict.fromkeys(place.children)
+        self._nested = {
+            key: Members(child, ignored, f"{path}{key}/")
+            for key, child in place.children.items()
+            if child.children
+        }
+
+    def tabulate(self, objects: Sequence[Raw | str]) -> Columns:
+        """A string in the place of an object says why the object could not be had."""
+        faults = {row: why for row, why in enumerate(objects) if isinstance(why, str)}
+        raws: Any = [b"{}" if isinstance(o, str) else o for o in objects] if faults else objects
+        columns = self._columns(raws, faults)
+        return columns | {BROKEN: [*map(faults.get, range(len(objects)))] if faults else []}
+
+    def _columns(self, objects: Sequence[Raw], faults: Faults) -> Columns:
+        columns: Columns = {}
+        members = self._split_if_sound(objects) or self._split(
+            _array([self._mend(bytes(raw), row, faults) for row, raw in enumerate(objects)])
+        )
+        for key, child in self._place.children.items():
+            values, array = members[key]
+            if key in self._nested:
+                columns |= self._nested[key]._columns(values, faults)
+            else:
+                texts = _texts(values, array, self._path + key, faults)
+                columns |= dict.fromkeys(child.fields, texts)
+        return columns
+
+    def _split(self, array: bytes) -> dict[str, tuple[list[Raw], bytes]]:
+        """The values under each key: one by one, and as the text of an array."""
+        decoder, empty = _decoder(tuple(self._keys), bool(self._path))
+        rows = [row or empty for row in decoder.decode(array)]
+        columns = (list(map(attrgetter(slot), rows)) for slot in empty.__struct_fields__)
+        return {key: (raws, _array(raws)) for key, raws in zip(self._keys, columns, strict=True)}
+
+    def _split_if_sound(self, objects: Sequence[Raw]) -> dict[str, tuple[list[Raw], bytes]] | None:
+        """The parser passes over repeated and unknown keys, but each leaves a colon too many."""
+        whole = _array(objects)
+        try:
+            members = self._split(whole)
+        except msgspec.DecodeError:
+            return None
+        colons = sum(
+            len(values) - _count(array, _ABSENT) + _count(array, b":")
+            for values, array in members.values()
+        )
+        return members if colons == whole.count(b":") else None
+
+    def _mend(self, raw: bytes, row: int, faults: Faults) -> bytes:
+        """Notes what is odd about one object, and gives text that can be split."""
+        if b"\\u" in raw and (shown := _ESCAPE.sub(_show_lone_surrogate, raw)) != raw:
+            raw, faults[row] = (
+                shown,
+                "A string has half of a surrogate pair, which is no character.",
+            )
+        value = EXACT.decode(raw.decode())
+        if isinstance(value, list) and all(map(str.isdigit, self._place.children)):
+            return msgspec.json.encode(dict(enumerate(_ITEMS.decode(raw))))
+        if not isinstance(value, tuple):
+            if value is not None or not self._path:
+                what = f"'{self._path[:-1]}'" if self._path else "The record"
+                faults.setdefault(row, f"{what} should be an object: {raw.decode()[:100]}")
+            return b"{}"
+        seen = set()
+        for key, _ in value:
+            if key in seen:
+                faults.setdefault(row, f"The key {(self._path + key)[:100]!r} is repeated.")
+            seen.add(key)
+            if key not in self._keys:
+                self._learn(key)
+        return raw
+
+    def _learn(self, key: str) -> None:
+        self._ignored.add(self._path + key)
+        if len(self._keys) < _MAX_KEYS and len(key) < 200 and not UNUSABLE_IN_A_KEY.search(key):
+            self._keys[key] = None
+
+
+@lru_cache(maxsize=256)
+def _decoder(keys: tuple[str, ...], may_be_null: bool) -> tuple[msgspec.json.Decoder[Any], Any]:
+    names = {f"member{index}": key for index, key in enumerate(keys)}
+    fields = [(name, msgspec.Raw, msgspec.Raw(_ABSENT)) for name in names]
+    row: Any = msgspec.defstruct("Row", fields, rename=names, gc=False)
+    item: Any = row | None if may_be_null else row
+    return msgspec.json.Decoder(list[item]), row()
+
+
+def _array(values: Sequence[Raw]) -> bytes:
+    return b"[%b]" % b",".join(values)
+
+
+def _count(text: bytes, part: bytes) -> int:
+    """Finding that one byte is absent is many times quicker than counting."""
+    return text.count(part) if part[:1] in text else 0
+
+
+def _show_lone_surrogate(escape: re.Match[bytes]) -> bytes:
+    return b"\\" + escape[0] if escape[1] else escape[0]
+
+
+def _texts(values: Sequence[Raw], array: bytes, path: str, faults: Faults) -> list[str | None]:
+    try:
+        return _STRINGS.decode(array)
+    except msgspec.DecodeError:
+        if not _NOT_PLAIN_NUMBERS.search(array, 1):
+            return [*array[1:-1].decode().split(",")]
+    texts = [str(value, "utf-8").lstrip() for value in values]
+    for row, text in enumerate(texts):
+        if text[0] in "{[":
+            faults.setdefault(row, f"'{path}' should be one value, not an object or an array.")
+    return [*map(_text, texts)]
+
+
+def _text(value: str) -> str | None:
+    if value[0] == '"':
+        return msgspec.json.decode(value, type=str)
+    exponent = _EXPONENT.search(value)
+    if exponent and abs(int(exponent[1])) <= _MAX_EXPONENT:
+        return format(Decimal(value), "f")
+    return None if value == "null" else value

@@ -1,0 +1,61 @@
+"""The paths that a source names in a JSON or XML document, merged into one tree."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from loadbay.diagnostics.findings import Findings
+from loadbay.formats.reader import Section
+
+Steps = tuple[str, ...]
+
+
+@dataclass(eq=False)
+class Place:
+    children: dict[str, "Place"] = field(default_factory=dict)
+    fields: list[str] = field(default_factory=list)  # Those whose value is here.
+    sections: list[Section] = field(default_factory=list)
+    has_records: bool = False
+
+    def at(self, steps: Iterable[str]) -> "Place":
+        """The place below this one, which is made if it is new."""
+        place = self
+        for step in steps:
+            place = place.children.setdefault(step, Place())
+        return place
+
+    def with_fields(self, paths: Mapping[str, Steps]) -> "Place":
+        for name, steps in paths.items():
+            self.at(steps).fields.append(name)
+        return self
+
+    def walk(self) -> Iterator["Place"]:
+        yield self
+        for child in self.children.values():
+            yield from child.walk()
+
+
+def outline(
+    records: Steps | None,
+    sections: Sequence[Section],
+    paths: Mapping[str, Steps],
+    findings: Findings,
+) -> Place:
+    """The whole document. `paths` has each section's locator, by the section's name."""
+    root = Place()
+    if records is not None:
+        root.at(records).has_records = True
+    for section in sections:
+        steps = paths[section.name]
+        root.at(steps).sections.append(section)
+        if records is not None and _is_within(steps, records):
+            message = f"'{section.locator}' is among the records, where no section can be."
+            findings.add("E281", section.position, message)
+        for group in section.groups:
+            if not _is_within(steps, paths[group]):
+                message = f"'{section.locator}' is outside its group '{group}'."
+                findings.add("E281", section.position, message)
+    return root
+
+
+def _is_within(inner: Steps, outer: Steps) -> bool:
+    return inner[: len(outer)] == outer

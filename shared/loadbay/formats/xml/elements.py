@@ -1,0 +1,110 @@
+"""Reads the fields of one element. The declared paths decide its shape, never the data."""
+
+from collections.abc import Iterator
+from typing import TypeAlias
+
+from lxml import etree
+
+from loadbay.formats.gathering import Ignored, by_position
+from loadbay.formats.outline import Place
+from loadbay.formats.reader import BROKEN
+
+Element: TypeAlias = etree._Element
+Row = list[str | None]  # Why the element is broken, if it is, and then its cells.
+
+_XSI = "{http://www.w3.org/2001/XMLSchema-instance}"
+
+
+class Elements:
+    """Steps are `name`, `{namespace}name`, `@attribute`, and digits for one of several alike."""
+
+    def __init__(self, fields: Place) -> None:
+        self.fields = fields
+        self._slots = {place: slot for slot, place in enumerate(_with_values(fields), 1)}
+        self._numbered = {p for p in fields.walk() if any(map(str.isdigit, p.children))}
+        self.width = len(self._slots) + 1
+        slots = {name: slot for place, slot in self._slots.items() for name in place.fields}
+        self.tabulate = by_position(slots | {BROKEN: 0}, self.width)
+
+    def row(self, element: Element, ignored: Ignored) -> Row:
+        row: Row = [None] * self.width
+        self._read(element, self.fields, row, ignored)
+        return row
+
+    def _read(self, element: Element, place: Place, row: Row, ignored: Ignored) -> None:
+        attributes = element.items()
+        is_nil = attributes and self._read_attributes(attributes, place, row, ignored)
+        has_children = len(element)
+        if is_nil and (has_children or (element.text or "").strip()):
+            row[0] = f"'{local_name(element.tag)}' is marked xsi:nil, but is not empty."
+        if place.fields and not has_children:
+            row[self._slots[place]] = element.text or (None if is_nil else "")
+        elif place.fields and (not child_elements(place) or _own_text(element)):
+            row[0] = f"'{local_name(element.tag)}' should hold only text, but holds elements."
+        if has_children:
+            self._read_children(element, place, row, ignored)
+        elif not place.fields and child_elements(place) and _own_text(element):
+            row[0] = f"'{local_name(element.tag)}' should hold elements, but holds only text."
+
+    def _read_children(self, element: Element, place: Place, row: Row, ignored: Ignored) -> None:
+        seen: dict[Place, int] = {}
+        for child in element:
+            tag = child.tag
+            inner = place.children.get(tag) or place.children.get(tag.rpartition("}")[2])
+            if inner is None:
+                ignored.add(local_name(tag))
+                continue
+            count = seen[inner] = seen.get(inner, 0) + 1
+            if inner in self._numbered:
+                if numbered := inner.children.get(str(count)):
+                    self._read(child, numbered, row, ignored)
+                else:
+                    ignored.add(f"{local_name(tag)}[{count}]")
+            elif count == 1:
+                self._read(child, inner, row, ignored)
+            else:
+                row[0] = f"'{local_name(tag)}' is there more than once, but is declared once."
+
+    def _read_attributes(
+        self, attributes: list[tuple[str, str]], place: Place, row: Row, ignored: Ignored
+    ) -> bool:
+        """Also says whether the element is nil."""
+        is_nil = False
+        for name, value in attributes:
+            inner = place.children.get(f"@{name}") or place.children.get(f"@{local_name(name)}")
+            if name == f"{_XSI}nil":
+                is_nil = value.strip() in ("true", "1")
+            elif name.startswith(_XSI) and f"@{name}" not in place.children:
+                continue
+            elif inner is None:
+                ignored.add(f"@{local_name(name)}")
+            elif row[self._slots[inner]] is None:
+                row[self._slots[inner]] = value
+            else:
+                row[0] = f"'@{local_name(name)}' is there more than once, but is declared once."
+        return is_nil
+
+
+def local_name(tag: str) -> str:
+    return tag.rpartition("}")[2]
+
+
+def attributes_of(place: Place) -> dict[str, Place]:
+    return {step[1:]: inner for step, inner in place.children.items() if step[0] == "@"}
+
+
+def child_elements(place: Place) -> dict[str, Place]:
+    return {step: inner for step, inner in place.children.items() if step[0] != "@"}
+
+
+def _with_values(place: Place) -> Iterator[Place]:
+    """In the order in which a document has them."""
+    yield from attributes_of(place).values()
+    if place.fields:
+        yield place
+    for inner in child_elements(place).values():
+        yield from _with_values(inner)
+
+
+def _own_text(element: Element) -> str:
+    return "".join([element.text or "", *(child.tail or "" for child in element)]).strip()

@@ -1,0 +1,174 @@
+"""Walks one XML document along its outline, keeping only the tree that is still needed."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from lxml import etree
+
+from loadbay.formats.gathering import Gatherer, Ignored
+from loadbay.formats.outline import Place, Steps
+from loadbay.formats.reader import Unreadable, past_limit
+from loadbay.formats.xml.elements import Element, Elements, local_name
+from loadbay.formats.xml.markup import Markup
+from loadbay.formats.xml.parser import Parser
+from loadbay.formats.xml.template import leading_run, template
+from loadbay.limits import Limits
+
+# The validator gives no line, so it is fed by the line. In a long document that is too slow,
+# and it is fed by the record.
+_LINES_VALIDATED_SINGLY = 20_000
+
+
+@dataclass(frozen=True)
+class Layout:
+    root: Place
+    record_path: Steps
+    elements: Mapping[str | None, Elements]  # Of each section, and under None of a record.
+    kept: Mapping[str, int]  # How many elements of each name the sections may need to see.
+    schema: etree.XMLSchema | None
+
+
+class _Open(NamedTuple):
+    element: Element
+    place: Place
+    line: int
+
+
+class Walker:
+    def __init__(self, layout: Layout, markup: Markup, gatherer: Gatherer, limits: Limits) -> None:
+        self._layout, self._markup, self._gatherer, self._limits = layout, markup, gatherer, limits
+        names = {local_name(step) for place in layout.root.walk() for step in place.children}
+        self._parser = Parser(names, layout.schema, limits)
+        path = layout.record_path
+        self._way = {layout.root.at(path[:length]) for length in range(1, len(path))}
+        self._name = local_name(path[-1])
+        self._open = [_Open(None, layout.root, 1)]
+        self._root: Element | None = None
+        self._record: Element | None = None  # Set while the parser stands just after one.
+        self._held = 0  # Characters that the tree has grown by since anything left it.
+        self.has_records = False
+        self.ignored = Ignored()
+        self.strays = Ignored()  # Elements found where the way to the records should go on.
+
+    def document(self) -> Iterator[None]:
+        for text in self._markup:
+            if rest := self._read_by_template(text):
+                self._parse(rest)
+                self._prune()
+            yield
+        root = self._parser.close()
+        if self._root is None:
+            self.strays.add(root.tag)
+
+    def _read_by_template(self, text: str) -> str:
+        record, parent = self._record, self._open[-1].element
+        if record is None or parent is None:
+            return text
+        # The next record's name must mean the same without any declaration of its own.
+        if (
+            self._parser.validates
+            or parent.nsmap.get(record.prefix) != etree.QName(record).namespace
+        ):
+            return text
+        pattern = template(self._layout.elements[None].fields, _prefix(record), self._name)
+        run = leading_run(pattern, text, self._parser.line) if pattern else None
+        if run is None:
+            return text
+        self._gatherer.add(run.cells, run.lines[:-1], run.length)
+        self._parser.skip_to(run.lines[-1])
+        return text[run.length :]
+
+    def _parse(self, text: str) -> None:
+        self._held += len(text)
+        self._gatherer.add((), (), len(text))
+        if not self._parser.validates:
+            # Fed by itself, the last character shows whether the text ends with a record.
+            last = max(0, len(text.rstrip(" \t\n")) - 1)
+            parts = [text[:last], text[last:]]
+        elif self._parser.line < _LINES_VALIDATED_SINGLY:
+            parts = re.split(r"(?<=\n)", text)
+        else:
+            parts = re.split(f"(?={re.escape(self._markup.cut_before)})", text)
+        for part in parts:
+            self._record = None
+            for element, line in self._parser.feed(part):
+                if line is not None:
+                    self._start(element, line)
+                elif element is self._open[-1].element:
+                    self._end(self._open.pop())
+
+    def _start(self, element: Element, line: int) -> None:
+        parent = self._open[-1]
+        if element.getparent() is parent.element and (place := _step(parent.place, element.tag)):
+            self._open.append(_Open(element, place, line))
+            self._root = self._open[1].element
+            for section in place.sections:
+                self._gatherer.open(section)
+
+    def _end(self, closed: _Open) -> None:
+        element, place, line = closed
+        self._held = 0
+        if place.has_records:
+            self._gatherer.add(self._layout.elements[None].row(element, self.ignored), (line,), 0)
+            self.has_records, self._record = True, element
+            self._markup.cut_before = f"<{_prefix(element)}{self._name}"
+            return
+        self._note_strays(place, [child.tag for child in element])
+        for section in place.sections:
+            row = self._layout.elements[section.name].row(element, Ignored())
+            self._gatherer.close(section, row, line, 0)
+
+    def _prune(self) -> None:
+        """The last child of an open element stays, because the parser is still building it."""
+        if self._root is not None:
+            self._parser.check_depth(self._root)
+        for element, place, _ in self._open[1:]:
+            if not place.has_records:
+                self._drop_children(element, place)
+        if self._held > self._limits.max_record_bytes:
+            if self._root is None:
+                raise no_records(self._layout.record_path, "another root")
+            line = self._open[-1].line
+            raise past_limit("An element's size", self._limits, "max_record_bytes", line)
+
+    def _drop_children(self, element: Element, place: Place) -> None:
+        tags = [child.tag for child in element][:-1]
+        self._note_strays(place, tags)
+        seen: Counter[str] = Counter()
+        kept = self._layout.kept
+        position = unwanted = 0
+        for tag in tags:
+            step = tag if tag in kept else local_name(tag)
+            if seen[step] < kept.get(step, 0):
+                seen[step] += 1
+                del element[position : position + unwanted]
+                position, unwanted = position + 1, 0
+            else:
+                unwanted += 1
+        del element[position : position + unwanted]
+        if position < len(tags):
+            self._held = 0
+
+    def _note_strays(self, place: Place, tags: list[str]) -> None:
+        for tag in dict.fromkeys(tags) if place in self._way else ():
+            kept = self._layout.kept
+            if not (_step(place, tag) or tag in kept or local_name(tag) in kept):
+                self.strays.add(tag)
+                if not place.sections:
+                    self.ignored.add(local_name(tag))
+
+
+def no_records(path: Steps, instead: str) -> Unreadable:
+    message = f"There are no records at '/{'/'.join(path)}'. The file has {instead} instead."
+    return Unreadable("MALFORMED_DOCUMENT", f"{message} Check `record_path`.")
+
+
+def _prefix(element: Element) -> str:
+    return f"{element.prefix}:" if element.prefix else ""
+
+
+def _step(place: Place, tag: str) -> Place | None:
+    return place.children.get(tag) or place.children.get(local_name(tag))
