@@ -49,12 +49,12 @@ async def open_pool(
         timeout=CONNECT_SECONDS,
         command_timeout=COMMAND_SECONDS,
         server_settings={"application_name": "loadbay"},
-        reset=_keep_session,
+        reset=keep_session,
     )
 
 
-async def _keep_session(connection: asyncpg.Connection) -> None:
-    pass
+async def keep_session(connection: asyncpg.Connection) -> None:
+    """In place of the driver's reset, for code that changes no more than its transaction."""
 
 
 def is_outage(error: BaseException) -> bool:

@@ -1,8 +1,104 @@
-"""Migrations replayed on the table model."""
+"""Lints a store against its migrations, by replaying their DDL on the table model.
 
-from loadbay.diagnostics.findings import Findings
+Whatever is not understood makes its table unknown, and an unknown table gets no finding:
+activation still checks the real one.
+"""
+
+import logging
+import re
+from collections.abc import Iterator
+from itertools import groupby
+
+from sqlglot import exp
+from sqlglot.dialects.postgres import Postgres
+from sqlglot.errors import SqlglotError
+from sqlglot.tokens import Token, TokenType
+
+from loadbay.diagnostics.findings import Findings, closest
+from loadbay.store.drafts import Draft, NotUnderstood, folded
+from loadbay.store.fit import misfits
+from loadbay.store.migrations import Migration
 from loadbay.store.stores import Store
+from loadbay.store.tables import TableName
+
+logging.getLogger("sqlglot").setLevel(logging.ERROR)  # It warns of each statement that it skips.
+
+_SHAPES_A_TABLE = re.compile(r"(CREATE|ALTER|DROP) (\w+ ){0,3}?(TABLE|INDEX|TRIGGER) ")
+_MAY_DO_ANYTHING = re.compile(r"(DO|CALL|SELECT|WITH|ALTER SCHEMA) |SET .*\b(SEARCH_PATH|SCHEMA)\b")
+_CHANGES_NO_SHAPE = re.compile(r"ALTER TABLE [^,]* (OWNER TO \S+|ROW LEVEL SECURITY) $")
 
 
 def check_migrations(store: Store, findings: Findings) -> None:
-    """Reports where the table that the migrations build does not fit the store."""
+    tables: dict[TableName, Draft] = {}
+    try:
+        for migration in store.migrations:
+            for tokens in _statements(migration):
+                _replay(tables, tokens, migration)
+    except (NotUnderstood, SqlglotError, RecursionError):
+        return
+    if store.table in tables:
+        findings.found += [misfit.finding for misfit in misfits(store, tables[store.table])]
+    elif tables and not any(_mentions(m.text, store.table) for m in store.migrations):
+        message = f"The migrations do not create the table '{store.table}'."
+        findings.add("E510", store.position, message, closest(str(store.table), map(str, tables)))
+
+
+def _statements(migration: Migration) -> Iterator[list[Token]]:
+    tokens = Postgres().tokenize(migration.text)
+    for is_end, run in groupby(tokens, lambda token: token.token_type is TokenType.SEMICOLON):
+        if not is_end:
+            yield list(run)
+
+
+def _replay(tables: dict[TableName, Draft], tokens: list[Token], migration: Migration) -> None:
+    words = "".join(f"{token.text} " for token in tokens).upper()
+    if _MAY_DO_ANYTHING.match(words):
+        raise NotUnderstood
+    if not _SHAPES_A_TABLE.match(words) or _CHANGES_NO_SHAPE.match(words):
+        return
+    try:
+        _apply(tables, Postgres().parser().parse(tokens, migration.text)[0], migration)
+    except (NotUnderstood, SqlglotError):
+        for name in [name for name in tables if _mentions(words, name)]:
+            del tables[name]
+
+
+def _apply(tables: dict[TableName, Draft], statement: exp.Expr | None, at: Migration) -> None:
+    match statement:
+        case exp.Create(kind="TABLE", this=exp.Schema() as schema) if _stands_alone(statement):
+            draft = Draft(name=_name(schema.this).name)
+            for element in schema.expressions:
+                draft.add(element, at.position)
+            tables.setdefault(_name(schema.this), draft)
+        case exp.Create(kind="INDEX", this=index):
+            if statement.args.get("unique") and (name := _name(index.args["table"])) in tables:
+                tables[name].add_unique_index(index)
+        case exp.Create(kind="TRIGGER"):
+            for name in tables.keys() & map(_name, statement.find_all(exp.Table)):
+                tables[name].has_triggers = True
+        case exp.Alter(kind="TABLE", actions=[exp.AlterRename(this=new)]):
+            if (old := _name(statement.this)) in tables:
+                tables[TableName(old.schema, _name(new).name)] = tables.pop(old)
+        case exp.Alter(kind="TABLE"):
+            for action in statement.actions if _name(statement.this) in tables else ():
+                tables[_name(statement.this)].alter(action, at.position)
+        case exp.Drop(kind="INDEX"):
+            for name in map(_name, statement.args["tables"]):
+                for table in (tables[other] for other in tables if other.schema == name.schema):
+                    table.drop_key(name.name)
+        case _:
+            raise NotUnderstood
+
+
+def _stands_alone(create: exp.Create) -> bool:
+    """Whether the statement itself lists every column."""
+    return not (create.expression or create.find(exp.InheritsProperty, exp.PartitionedOfProperty))
+
+
+def _name(table: exp.Table) -> TableName:
+    return TableName(folded(table.args["db"]) if table.db else "public", folded(table.this))
+
+
+def _mentions(text: str, table: TableName) -> bool:
+    pattern = rf"(?<!\w){re.escape(table.name)}(?!\w)"
+    return re.search(pattern, text.replace('""', '"'), re.IGNORECASE) is not None

@@ -9,7 +9,7 @@ from loadbay.records.types import RecordType
 from loadbay.store.tables import LINEAGE, TableName
 
 _MAX_NAME_BYTES = 63  # PostgreSQL cuts a longer name without an error.
-_RESERVED = {*LINEAGE, "tableoid", "xmin", "cmin", "xmax", "cmax", "ctid"}
+_RESERVED = {*LINEAGE, "$entry", "tableoid", "xmin", "cmin", "xmax", "cmax", "ctid"}
 _PART = r'"(?:[^"]|"")+"|[^."]+'
 _TABLE_NAME = re.compile(rf"(?:({_PART})\.)?({_PART})")
 
