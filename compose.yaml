@@ -12,13 +12,12 @@ x-settings: &settings
 
 x-service: &service
   image: loadbay:0.1.0
-  pull_policy: never  # `example` builds it.
+  pull_policy: never  # It is built once, for intake.
   environment: *settings
   env_file: [{path: .env, required: false}]
   depends_on:
     postgres: {condition: service_healthy}
     kafka: {condition: service_healthy}
-    example: {condition: service_completed_successfully}
   read_only: true
   tmpfs: [/tmp]
   volumes: [/var/spool/loadbay]  # Unnamed, so that each replica has its own.
@@ -36,25 +35,18 @@ x-service: &service
     start_period: 60s
 
 services:
-  # Seals the example into the watched folder, and exits.
-  example:
-    image: loadbay:0.1.0
-    pull_policy: build
-    build: {context: ., dockerfile: deploy/Dockerfile}
-    command: [package, /examples/call-log, --out, /deployments]
-    volumes:
-      - ./examples:/examples:ro
-      - deployments:/deployments
-
   intake:
     <<: *service
+    build: {context: ., dockerfile: deploy/Dockerfile}
+    pull_policy: build
     command: [serve, intake]
     environment:
       <<: *settings
       LOADBAY_DEPLOYMENTS_DIR: /deployments
     volumes:
       - /var/spool/loadbay
-      - deployments:/deployments
+      - ./deploy/deployments:/deployments
+      - ./examples/call-log:/deployments/call-log:ro
     ports: ["127.0.0.1:8080:8080"]
 
   decode:
@@ -148,7 +140,6 @@ services:
       start_period: 60s
 
 volumes:
-  deployments:
   grafana:
   kafka:
   postgres:

@@ -12,8 +12,7 @@ RUN /opt/loadbay/bin/pip install .
 
 FROM python:3.11.13-slim-bookworm
 # A new volume takes the owner of the folder that it is mounted on.
-RUN useradd --uid 10001 --no-create-home loadbay \
-    && install -d -o loadbay /var/spool/loadbay /deployments
+RUN useradd --uid 10001 --no-create-home loadbay && install -d -o loadbay /var/spool/loadbay
 COPY --from=build /opt/loadbay /opt/loadbay
 ENV PATH=/opt/loadbay/bin:$PATH \
     LOADBAY_HOST=0.0.0.0 \

@@ -123,7 +123,9 @@ STUCK = [
         f'sum(max by (channel) (loadbay_open_batches{{{CHANNEL}, status="failed"}}))',
     ).thresholds(steps("green", (1, "red"))),
     figure(
-        "Services up", "Of four.", 'count(max by (service) (up{job="loadbay"}) == 1)'
+        "Services up",
+        "Of four: running, and in touch with Kafka and the database.",
+        "count(count by (service) (min by (service, instance) (loadbay_dependency_up) == 1))",
     ).thresholds(steps("red", (4, "green"))),
     figure(
         "Stores down",

@@ -56,6 +56,20 @@ tests:
           - exp_labels: {severity: critical, store: billing}
             exp_annotations: {summary: The store billing cannot be reached.}
 
+  - name: one service that is cut off from Kafka is enough
+    interval: 1m
+    input_series:
+      - {series: 'loadbay_dependency_up{dependency="kafka",service="loader"}', values: 1 0 0 0 0}
+      - {series: 'loadbay_dependency_up{dependency="kafka",service="intake"}', values: 1+0x4}
+      - {series: 'loadbay_dependency_up{dependency="database",service="intake"}', values: 1+0x4}
+    alert_rule_test:
+      - {eval_time: 2m, alertname: LoadbayDependencyDown}
+      - eval_time: 4m
+        alertname: LoadbayDependencyDown
+        exp_alerts:
+          - exp_labels: {severity: critical, dependency: kafka}
+            exp_annotations: {summary: A service has lost its connection to kafka.}
+
   - name: a service alerts when its last replica fails or vanishes
     interval: 1m
     input_series:

@@ -34,6 +34,13 @@ groups:
         annotations:
           summary: The store {{ $labels.store }} cannot be reached.
 
+      - alert: LoadbayDependencyDown
+        expr: min by (dependency) (loadbay_dependency_up) == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: A service has lost its connection to {{ $labels.dependency }}.
+
       # Discovery drops a stopped container, which then has no `up` series at all.
       - alert: LoadbayServiceDown
         expr: |

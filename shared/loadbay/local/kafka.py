@@ -3,15 +3,19 @@
 import os
 import shutil
 import socket
+import ssl
 import struct
 import uuid
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from urllib.parse import urlsplit
 
 from loadbay.local import processes, tools
 from loadbay.local.home import LOOPBACK, default_cache
 
 VERSION = "4.2.1"
 OLDEST_JAVA = 17
+JAVA_AND_MAVEN = "openjdk=21 maven=3"
 FILES = Path(__file__).with_name("kafka_files")
 COPY_JARS = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies"
 
@@ -68,24 +72,55 @@ class Kafka(processes.Member):
         return "\n".join(lines)
 
 
+def connection_problem(bootstrap: str) -> str | None:
+    """Only that one of the brokers listens: they may well ask for TLS or SASL next."""
+    problem = None
+    for address in bootstrap.split(","):
+        try:
+            broker = urlsplit(f"//{address.strip()}")
+            place = broker.hostname, broker.port or 9092
+            socket.create_connection(place, processes.PROBE_SECONDS).close()
+        except (OSError, ValueError) as error:
+            problem = f"{address}: {error}"
+        else:
+            return None
+    return problem
+
+
 def find_java() -> Path:
-    for folder in (Path(os.environ.get("JAVA_HOME", "/"), "bin"), None):
-        found = shutil.which("java", path=folder)
+    java_home = os.environ.get("JAVA_HOME")
+    for found in (java_home and f"{java_home}/bin/java", shutil.which("java")):
         if found and tools.major_version(Path(found)) >= OLDEST_JAVA:
-            return Path(found).resolve()
-    return _install_java() / "lib" / "jvm" / "bin" / "java"
-
-
-def _install_java() -> Path:
-    return tools.install("openjdk=21")
+            return Path(found)
+    return tools.install(JAVA_AND_MAVEN) / "bin" / "java"
 
 
 def _jars(java: Path) -> Path:
-    def resolve(folder: Path) -> None:
-        options = ["--batch-mode", "-DincludeScope=runtime", f"-DoutputDirectory={folder}"]
-        maven = tools.program("mvn", "maven=3")
-        shutil.copy(FILES / "pom.xml", folder)
-        environment = os.environ | {"JAVA_HOME": str(java.parents[1])}
-        tools.run([maven, *options, COPY_JARS], cwd=folder, env=environment)
+    folder = default_cache() / f"kafka-{VERSION}"
+    return tools.cached(folder, f"Apache Kafka {VERSION}", lambda _: _resolve(java, folder))
 
-    return tools.cached(default_cache() / f"kafka-{VERSION}", f"Apache Kafka {VERSION}", resolve)
+
+def _resolve(java: Path, folder: Path) -> None:
+    maven = tools.program("mvn", JAVA_AND_MAVEN)
+    search_path = os.pathsep.join([str(java.parent), *os.get_exec_path()])
+    environment = os.environ | {"JAVA_HOME": "", "PATH": search_path}
+    with TemporaryDirectory(dir=folder) as work:
+        shutil.copy(FILES / "pom.xml", work)
+        # A Java that we installed knows nothing of the machine's authorities, such as a proxy's.
+        trusted = ssl.create_default_context().get_ca_certs(binary_form=True)
+        if trusted and java.is_relative_to(default_cache()):
+            Path(work, "trusted.jks").write_bytes(_trust_store(trusted))
+            own = "-Djavax.net.ssl.trustStore=trusted.jks -Djavax.net.ssl.trustStoreType=JKS"
+            environment["MAVEN_OPTS"] = f"{own} {environment.get('MAVEN_OPTS', '')}"
+        places = [f"-Dmaven.repo.local={work}/repository", f"-DoutputDirectory={folder}"]
+        options = ["--batch-mode", "--strict-checksums", "-DincludeScope=runtime", *places]
+        tools.run([maven, *options, COPY_JARS], cwd=work, env=environment)
+
+
+def _trust_store(certificates: list[bytes]) -> bytes:
+    """In Java's JKS format, whose closing digest is read only where a password is given."""
+    entries = [
+        struct.pack(">iH4sqH5si", 2, 4, b"%04d" % alias, 0, 5, b"X.509", len(der)) + der
+        for alias, der in enumerate(certificates)
+    ]
+    return struct.pack(">Iii", 0xFEEDFEED, 2, len(entries)) + b"".join(entries)

@@ -6,8 +6,8 @@ import os
 import pwd
 import shutil
 import signal
-import stat
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,7 @@ import asyncpg
 import psutil
 
 from loadbay.local import processes, tools
-from loadbay.local.home import LOOPBACK, default_cache, write_private
+from loadbay.local.home import LOOPBACK, write_private
 
 OLDEST_VERSION = 14
 INSTALLED_VERSION = 17
@@ -52,16 +52,7 @@ class Postgres(processes.Member):
             return self.spawn([programs / "postgres", "-D", folder / "data", *flags], **options)
 
     def is_ready(self) -> bool:
-        async def connect() -> None:
-            url = self.state.local_database_url
-            connection = await asyncpg.connect(url, ssl=False, timeout=processes.PROBE_SECONDS)
-            await connection.close(timeout=processes.PROBE_SECONDS)
-
-        try:
-            asyncio.run(connect())
-        except (OSError, asyncpg.PostgresError, asyncpg.InterfaceError):
-            return False
-        return True
+        return connection_problem(self.state.local_database_url) is None
 
     def _settings(self) -> dict[str, object]:
         buffers_mb = min(1024, psutil.virtual_memory().total // 2**20 // 8)
@@ -100,6 +91,21 @@ class Postgres(processes.Member):
             or f"--cluster_name={self._title}" in (process.info["cmdline"] or ())
         ]
         processes.stop(orphans, signal.SIGQUIT)
+
+
+def connection_problem(url: str) -> str | None:
+    async def connect() -> None:
+        connection = await asyncpg.connect(url, timeout=processes.PROBE_SECONDS)
+        await connection.close(timeout=processes.PROBE_SECONDS)
+
+    try:
+        with ThreadPoolExecutor(1) as thread:  # The caller's may be running a loop already.
+            thread.submit(asyncio.run, connect()).result()
+    except ValueError:  # Its message may quote the password.
+        return "it is not a valid PostgreSQL URL"
+    except (OSError, asyncpg.PostgresError, asyncpg.InterfaceError) as error:
+        return str(error) or "it did not answer in time"
+    return None
 
 
 def _account() -> dict[str, Any]:
@@ -141,12 +147,15 @@ def _find_programs(version_file: Path) -> Path:
         version = tools.major_version(folder / "postgres", **_account())
         if version == needed or (needed is None and version >= OLDEST_VERSION):
             return folder
-    cache = default_cache()
-    if _account() and not _is_open_to_all(cache):
-        cache = SYSTEM_CACHE
-    return tools.install(f"postgresql={needed or INSTALLED_VERSION}", cache) / "bin"
+    return _install(f"postgresql={needed or INSTALLED_VERSION}") / "bin"
 
 
-def _is_open_to_all(folder: Path) -> bool:
-    way = [step for step in (folder, *folder.resolve().parents) if step.exists()]
-    return all(step.stat().st_mode & stat.S_IXOTH for step in way)
+def _install(spec: str) -> Path:
+    if not _account():
+        return tools.install(spec)
+    # Another account must be able to run it, which root's own cache and umask may not allow.
+    umask = os.umask(0o022)
+    try:
+        return tools.install(spec, SYSTEM_CACHE)
+    finally:
+        os.umask(umask)

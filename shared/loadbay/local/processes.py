@@ -17,7 +17,7 @@ import psutil
 
 from loadbay.local.home import State
 
-PROBE_SECONDS = 2
+PROBE_SECONDS = 10
 STOP_SECONDS = 30
 
 Identity = tuple[int, float]
@@ -66,7 +66,7 @@ class Member(ABC):
                 start_new_session=True,
                 **options,
             )
-        identity = child.pid, _start_time(psutil.Process(child.pid))
+        identity = identify(child.pid)
         threading.Thread(target=child.wait, daemon=True).start()  # Leaves no zombie.
         return identity
 
@@ -77,6 +77,10 @@ class Member(ABC):
                 return True
         except (OSError, HTTPException):
             return False
+
+
+def identify(pid: int) -> Identity:
+    return pid, _start_time(psutil.Process(pid))
 
 
 def find(identity: Identity | None) -> psutil.Process | None:

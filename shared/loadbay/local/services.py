@@ -55,4 +55,5 @@ class Service(processes.Member):
         if "LOADBAY_KAFKA_BOOTSTRAP" not in state.settings:
             defaults["LOADBAY_KAFKA_BOOTSTRAP"] = f"{LOOPBACK}:{state.ports['kafka']}"
         own = {"LOADBAY_PORT": str(self.port), "LOADBAY_ADMIN_KEY": state.admin_key}
-        return defaults | state.secrets | state.settings | own
+        secrets = {name: value for name, value in state.secrets.items() if value}
+        return defaults | secrets | state.settings | own

@@ -7,18 +7,16 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from loadbay.local import home, processes, tools
+from loadbay.local import home, kafka, postgres, processes, tools
 from loadbay.local.home import SERVERS, SERVICES, STATE_FILE, StackError, State, name_of
-from loadbay.local.kafka import Kafka
 from loadbay.local.monitoring import Grafana, Prometheus, grafana_home, write_targets
-from loadbay.local.postgres import Postgres
 from loadbay.local.processes import Member
 from loadbay.local.services import Service, settings_in
 from loadbay.local.supervisor import Supervisor
 
 KINDS: dict[str, type[Member]] = {
-    "postgres": Postgres,
-    "kafka": Kafka,
+    "postgres": postgres.Postgres,
+    "kafka": kafka.Kafka,
     "prometheus": Prometheus,
     "grafana": Grafana,
 }
@@ -52,9 +50,10 @@ class Stack:
     ) -> State:
         """Starts what is not running. Whatever is not asked for stays as it was last set."""
         with self._supervised() as (state, supervisor):
+            _remember(state, environment, secret_references)
+            _check_existing_servers(state.settings)
             if port:
                 supervisor.move("intake", port)
-            _remember(state, environment, secret_references)
             state.replicas |= {**(replicas or {}), **(_monitors() if monitoring else {})}
             wanted = _wanted(state)
             supervisor.stop({*state.processes} - {*wanted, *SERVERS})
@@ -84,7 +83,7 @@ class Stack:
         with self._supervised() as (state, supervisor):
             state.settings, state.replicas = {}, {}
             supervisor.stop(state.labels)
-            Postgres("postgres", self.home, state).stop_orphans()
+            postgres.Postgres("postgres", self.home, state).stop_orphans()
             if wipe:
                 self._wipe()
 
@@ -132,12 +131,19 @@ def ensure_database() -> str:
 def _remember(state: State, environment: Mapping[str, str], references: Iterable[str]) -> None:
     """A variable that is unset keeps its earlier value, and an empty setting drops it."""
     names = {name.removeprefix("env:") for name in references if name.startswith("env:")}
-    state.secrets |= {
-        name: environment[name] for name in {*names, *state.secrets} if environment.get(name)
-    }
+    for name in {*names, *state.secrets}:
+        state.secrets[name] = environment.get(name) or state.secrets.get(name, "")
     settings = state.settings | settings_in(environment)
-    state.admin_key = settings.pop("LOADBAY_ADMIN_KEY", None) or state.admin_key
+    state.admin_key = settings.pop("LOADBAY_ADMIN_KEY", "") or state.admin_key
     state.settings = {name: value for name, value in settings.items() if value}
+
+
+def _check_existing_servers(settings: Mapping[str, str]) -> None:
+    """The services would wait for them without end."""
+    checks = {"postgres": postgres.connection_problem, "kafka": kafka.connection_problem}
+    for server, name in REPLACED_BY.items():
+        if name in settings and (problem := checks[server](settings[name])):
+            raise StackError(f"The server in {name} cannot be used: {problem}")
 
 
 def _monitors() -> dict[str, int]:

@@ -35,8 +35,8 @@ class Supervisor:
             if processes.find(self._state.processes.get(member.label)):
                 continue
             for label in (member.label, *member.further_ports):
-                while label not in ports or not _is_free(ports[label]):
-                    ports[label] = random.SystemRandom().choice([*{*PORTS} - {*ports.values()}])
+                if label not in ports or not _is_free(ports[label]):
+                    ports[label] = free_port(ports.values())
 
     def move(self, label: str, port: int) -> None:
         state = self._state
@@ -100,6 +100,14 @@ class Supervisor:
         with self._saving:
             self._state.processes[member.label] = identity
             write_state(self._home, self._state)
+
+
+def free_port(reserved: Iterable[int] = ()) -> int:
+    """A random one, since two stacks may be choosing at the same time."""
+    candidates = random.SystemRandom().sample(sorted({*PORTS} - {*reserved}), 100)
+    if port := next(filter(_is_free, candidates), None):
+        return port
+    raise StackError(f"No port of {LOOPBACK} is free to listen on.")
 
 
 def _is_free(port: int) -> bool:

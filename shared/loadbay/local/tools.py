@@ -39,13 +39,13 @@ def run(command: Sequence[str | Path], stdin: str = "", **options: Any) -> str:
         raise StackError(f"{command[0]} could not be run: {error.strerror}") from error
     if done.returncode:
         raise StackError(f"{command[0]} failed. Its output ends:\n{last_lines(done.stdout)}")
-    return done.stdout
+    return str(done.stdout)
 
 
 def major_version(program: Path, **options: Any) -> int:
     """0 for a program that is missing or does not run."""
     try:
-        found = re.search(r" (\d+)", run([program, "--version"], **options))
+        found = re.search(r"^\w+ (?:\(\w+\) )?(\d+)", run([program, "--version"], **options), re.M)
     except StackError:
         return 0
     return int(found[1]) if found else 0
@@ -67,7 +67,7 @@ def cached(folder: Path, description: str, fill: Callable[[Path], None]) -> Path
 
 
 def install(spec: str, cache: Path | None = None) -> Path:
-    """The prefix of a conda-forge package, such as `postgresql=17`."""
+    """The prefix that holds conda-forge packages, such as `openjdk=21 maven=3`."""
     prefix = (cache or default_cache()) / re.sub(r"\W+", "-", spec)
     return cached(prefix, f"{spec} from conda-forge", lambda _: asyncio.run(_fetch(spec, prefix)))
 
@@ -79,7 +79,7 @@ async def _fetch(spec: str, prefix: Path) -> None:
     try:
         records = await rattler.solve(
             ["conda-forge"],
-            [spec],
+            spec.split(),
             gateway=rattler.Gateway(cache_dir=downloads / "index"),
             virtual_packages=rattler.VirtualPackage.detect(),
         )
