@@ -2,7 +2,7 @@
 
 import typer
 
-from loadbay.cli import authoring, loading, stack
+from loadbay.cli import authoring, fleet, running, stack
 
 app = typer.Typer(
     help="Checks batch files cell by cell and loads them into PostgreSQL.",
@@ -11,7 +11,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for commands in (stack.commands, authoring.commands, loading.commands):
+for commands in (stack.commands, authoring.commands, running.commands, fleet.commands):
     app.add_typer(commands)
 
 

@@ -6,6 +6,9 @@ disable_created_metrics()  # type: ignore[no-untyped-call]
 
 _SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 1800)
 
+# Every service.
+DEPENDENCY_UP = Gauge("loadbay_dependency_up", "Whether a server answers.", ["dependency"])
+
 # Intake.
 UPLOADS = Counter("loadbay_uploads", "Uploads, by HTTP status.", ["channel", "status"])
 UPLOAD_BYTES = Counter("loadbay_upload_bytes", "Bytes made durable.", ["channel"])

@@ -1,0 +1,53 @@
+"""What a request's key may reach."""
+
+import hashlib
+import hmac
+from dataclasses import dataclass
+from http import HTTPStatus
+
+from aiohttp import web
+
+from loadbay.service.settings import Settings
+from loadbay_intake.problems import Problem
+from loadbay_intake.routing import Routing
+
+
+@dataclass(frozen=True)
+class Caller:
+    is_admin: bool
+    channels: list[str]
+
+    def reaches(self, channel: str) -> bool:
+        return self.is_admin or channel in self.channels
+
+
+class Access:
+    def __init__(self, settings: Settings, routing: Routing) -> None:
+        self._admin_key = settings.admin_key.get_secret_value() if settings.admin_key else ""
+        self._routing = routing
+
+    def caller(self, request: web.Request) -> Caller:
+        offered = _digest(request.headers.get("X-Api-Key", ""))
+        channels = [
+            live.name
+            for live in self._routing.channels.values()
+            for key in live.keys
+            if hmac.compare_digest(offered, _digest(key))
+        ]
+        is_admin = bool(self._admin_key) and hmac.compare_digest(offered, _digest(self._admin_key))
+        if not (is_admin or channels):
+            raise unauthorized()
+        return Caller(is_admin, channels)
+
+    def require_admin(self, request: web.Request) -> None:
+        if not self.caller(request).is_admin:
+            raise Problem(HTTPStatus.FORBIDDEN, "forbidden", "Only the admin key may do this.")
+
+
+def unauthorized() -> Problem:
+    return Problem(HTTPStatus.UNAUTHORIZED, "unauthorized", "Send a valid key as X-Api-Key.")
+
+
+def _digest(key: str) -> bytes:
+    """Digests have one length, so the time that a comparison takes tells nothing of a key."""
+    return hashlib.sha256(key.encode(errors="surrogateescape")).digest()

@@ -1,0 +1,88 @@
+"""`/deployments`: what has been deployed, and deploying more."""
+
+import asyncio
+from collections.abc import Sequence
+from http import HTTPStatus
+
+from aiohttp import web
+from msgspec import to_builtins
+
+from loadbay.control.deployments import Activation
+from loadbay.diagnostics.findings import Finding, Refused
+from loadbay.packages.archive import read_archive
+from loadbay.service.runtime import Service
+from loadbay_intake import problems
+from loadbay_intake.api.access import Access
+from loadbay_intake.api.answers import as_json
+from loadbay_intake.api.bodies import Body, wait_to_continue
+from loadbay_intake.api.parameters import Page, next_page, parameters
+from loadbay_intake.deploying import deploy
+from loadbay_intake.problems import Problem
+from loadbay_intake.routing import Routing
+
+
+class DeploymentsApi:
+    def __init__(self, service: Service, routing: Routing, access: Access) -> None:
+        self._service, self._routing, self._access = service, routing, access
+
+    def routes(self) -> list[web.RouteDef]:
+        return [
+            web.get("/deployments", self._list),
+            web.post("/deployments", self._deploy, expect_handler=wait_to_continue),
+        ]
+
+    async def _list(self, request: web.Request) -> web.Response:
+        self._access.require_admin(request)
+        page = parameters(request, Page)
+        found = await self._service.deployments.activations(page.cursor, page.limit + 1)
+        shown = found[: page.limit]
+        following = next_page(request, shown[-1].id) if len(found) > len(shown) else None
+        return as_json({"items": list(map(self._describe, shown)), "next": following})
+
+    async def _deploy(self, request: web.Request) -> web.Response:
+        self._access.require_admin(request)
+        try:
+            archive = await asyncio.to_thread(read_archive, await self._read(request))
+            activation = await deploy(self._service, archive, origin=None)
+        except Refused as refused:
+            raise _refusal(HTTPStatus.BAD_REQUEST, refused.findings) from None
+        assert activation, "only a watched file can have been deployed before"
+        if activation.state == "refused":
+            raise _refusal(HTTPStatus.CONFLICT, activation.findings)
+        await self._routing.refresh()
+        return as_json(self._describe(activation), 202 if activation.state == "pending" else 201)
+
+    async def _read(self, request: web.Request) -> bytes:
+        limits, data = self._service.limits, bytearray()
+        async for piece in Body(request, limits).pieces():
+            data += piece
+            if len(data) > limits.max_package_bytes:
+                raise problems.too_large("The archive", limits.describe("max_package_bytes"))
+        return bytes(data)
+
+    def _describe(self, activation: Activation) -> dict[str, object]:
+        routed = self._routing.channels.values() if activation.state == "active" else []
+        return {
+            "deploymentId": activation.deployment_id,
+            "package": activation.package,
+            "version": activation.version,
+            "state": activation.state,
+            "channels": [live.name for live in routed if live.package == activation.package],
+            "requestedAt": to_builtins(activation.requested_at),
+            "findings": list(map(_describe_finding, activation.findings)),
+        }
+
+
+def _refusal(status: HTTPStatus, findings: Sequence[Finding]) -> Problem:
+    detail = "\n".join(map(str, findings))
+    return Problem(status, "refused", detail, findings=list(map(_describe_finding, findings)))
+
+
+def _describe_finding(finding: Finding) -> dict[str, object]:
+    return {
+        "code": finding.code,
+        "file": finding.position.file,
+        "line": finding.position.line,
+        "message": finding.message,
+        "text": str(finding),
+    }

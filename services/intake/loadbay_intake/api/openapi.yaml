@@ -1,0 +1,436 @@
+openapi: 3.1.0
+info:
+  title: Loadbay
+  version: "1"
+  description: Upload batch files, and follow them into PostgreSQL.
+security:
+  - apiKey: []
+
+paths:
+  /channels:
+    get:
+      operationId: listChannels
+      summary: The channels that this key reaches.
+      responses:
+        "200":
+          description: The channels, and whether the key is the admin key.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [items, admin]
+                properties:
+                  items: {type: array, items: {$ref: "#/components/schemas/Channel"}}
+                  admin: {type: boolean}
+        "401": &problem {$ref: "#/components/responses/Problem"}
+        "503": &later {$ref: "#/components/responses/TryLater"}
+
+  /channels/{name}:
+    post:
+      operationId: upload
+      summary: Upload one batch.
+      description: >
+        The answer comes once every cell has been checked. A pipeline that has a reply template
+        answers with that instead of the receipt.
+      parameters:
+        - {name: name, in: path, required: true, schema: {type: string}, example: cdr-upload}
+        - name: filename
+          in: query
+          description: Names the document, and gives its format where the content type does not.
+          schema: {type: string}
+        - name: Idempotency-Key
+          in: header
+          description: The same key with the same bytes gets the first answer.
+          schema: {type: string, minLength: 1, maxLength: 255}
+        - name: Content-Encoding
+          in: header
+          schema: {type: string, enum: [gzip, zstd, identity]}
+      requestBody:
+        content:
+          text/csv: &file {schema: {type: string, format: binary}}
+          text/plain: *file
+          application/json: {schema: {}}
+          application/x-ndjson: *file
+          application/xml: *file
+          application/edi-x12: *file
+          application/edifact: *file
+          application/zip: *file
+          application/octet-stream: *file
+          multipart/form-data:
+            schema:
+              type: object
+              properties:
+                file: {type: array, items: {type: string, format: binary}}
+      responses:
+        "200":
+          description: The finished batch, on a channel whose ack mode is on-complete.
+          headers: &location
+            Location: {required: true, description: The batch., schema: {type: string}}
+          content: &batch
+            application/json: {schema: {$ref: "#/components/schemas/Batch"}}
+        "202":
+          description: The upload is durable, and will reach a final state by itself.
+          headers: *location
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/Receipt"}}
+        "400": *problem
+        "401": *problem
+        "404": *problem
+        "408": *problem
+        "409": *problem
+        "413": *problem
+        "415": *problem
+        "429": *later
+        "500": *problem
+        "503": *later
+
+  /batches:
+    get:
+      operationId: listBatches
+      summary: Batches, newest first. CSV gives them all.
+      parameters:
+        - {name: channel, in: query, schema: {type: string, pattern: "^[A-Za-z0-9._+-]*$"}}
+        - {name: status, in: query, schema: {$ref: "#/components/schemas/Status"}}
+        - {name: cursor, in: query, schema: {type: string, format: uuid}}
+        - &limit
+          name: limit
+          in: query
+          schema: {type: integer, minimum: 1, maximum: 1000, default: 100}
+      responses:
+        "200":
+          description: A page of batches.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [items, next]
+                properties:
+                  items: {type: array, items: {$ref: "#/components/schemas/Batch"}}
+                  next: &next {type: [string, "null"], description: The path of the next page.}
+            text/csv: &csv {schema: {type: string}}
+        "400": *problem
+        "401": *problem
+        "503": *later
+
+  /batches/{id}:
+    get:
+      operationId: getBatch
+      summary: One batch.
+      parameters:
+        - &id {name: id, in: path, required: true, schema: {type: string, format: uuid}}
+        - name: wait
+          in: query
+          description: Seconds to wait for a final status.
+          schema: {type: number, minimum: 0, maximum: 3600}
+      responses:
+        "200": {description: The batch., content: *batch}
+        "400": *problem
+        "401": *problem
+        "404": *problem
+        "503": *later
+
+  /batches/{id}/issues:
+    get:
+      operationId: listIssues
+      summary: A batch's issues, in file order. CSV gives them all.
+      parameters:
+        - *id
+        - &cursor
+          name: cursor
+          in: query
+          schema: {type: integer, minimum: 0, maximum: 4611686018427387904}
+        - *limit
+      responses:
+        "200":
+          description: A page of issues.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [items, next]
+                properties:
+                  items: {type: array, items: {$ref: "#/components/schemas/Issue"}}
+                  next: *next
+            text/csv: *csv
+        "400": *problem
+        "401": *problem
+        "404": *problem
+        "410": *problem
+        "503": *later
+
+  /batches/{id}/dead-letters:
+    get:
+      operationId: listDeadLetters
+      summary: A batch's dead letters. The CSV can be corrected and uploaded as it is.
+      parameters: [*id, *cursor, *limit]
+      responses:
+        "200":
+          description: A page of records as they arrived, each with its `_cxl_dlq_` fields.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [items, next]
+                properties:
+                  items:
+                    type: array
+                    items: {type: object, additionalProperties: {type: [string, "null"]}}
+                  next: *next
+            text/csv: *csv
+        "400": *problem
+        "401": *problem
+        "404": *problem
+        "410": *problem
+        "503": *later
+
+  /batches/{id}/rows/{row}:
+    get:
+      operationId: getLineage
+      summary: The file and line of a stored row, from its `_batch_id` and `_row`.
+      parameters:
+        - *id
+        - {name: row, in: path, required: true, schema: {type: integer, minimum: 0}}
+      responses:
+        "200":
+          description: Where the row came from. The line is known once the batch is final.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [batchId, document, row, line]
+                properties:
+                  batchId: {type: string, format: uuid}
+                  document: {type: string}
+                  row: {type: [integer, "null"]}
+                  line: {type: [integer, "null"]}
+        "401": *problem
+        "404": *problem
+        "503": *later
+
+  /batches/{id}/retry:
+    post:
+      operationId: retryBatch
+      summary: Resume a failed batch. Takes the admin key.
+      parameters: [*id]
+      responses: &restarted
+        "202": {description: The batch has started again., headers: *location, content: *batch}
+        "401": *problem
+        "403": *problem
+        "404": *problem
+        "409": *problem
+        "503": *later
+
+  /batches/{id}/replay:
+    post:
+      operationId: replayBatch
+      summary: Run a finished batch again through the current deployment. Takes the admin key.
+      parameters: [*id]
+      responses: *restarted
+
+  /deployments:
+    get:
+      operationId: listDeployments
+      summary: Every request to deploy, newest first. Takes the admin key.
+      parameters: [*cursor, *limit]
+      responses:
+        "200":
+          description: A page of deployments.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [items, next]
+                properties:
+                  items: {type: array, items: {$ref: "#/components/schemas/Deployment"}}
+                  next: *next
+        "400": *problem
+        "401": *problem
+        "403": *problem
+        "503": *later
+    post:
+      operationId: deploy
+      summary: Make an archive live. Takes the admin key.
+      requestBody:
+        required: true
+        content:
+          application/octet-stream: *file
+      responses:
+        "201":
+          description: It is live.
+          content: &deployment
+            application/json: {schema: {$ref: "#/components/schemas/Deployment"}}
+        "202": {description: It is still waiting or migrating., content: *deployment}
+        "400": *problem
+        "401": *problem
+        "403": *problem
+        "408": *problem
+        "409": *problem
+        "413": *problem
+        "503": *later
+
+  /health/live:
+    get:
+      operationId: getLiveness
+      summary: Whether the process answers. Every service has it.
+      security: []
+      responses:
+        "200":
+          description: It does.
+          content: &health
+            application/json: {schema: {$ref: "#/components/schemas/Health"}}
+
+  /health/ready:
+    get:
+      operationId: getReadiness
+      summary: Whether it can work. A store that is down is listed, but leaves it ready.
+      security: []
+      responses:
+        "200": {description: It can., content: *health}
+        "503": {description: It cannot., content: *health}
+
+  /metrics:
+    get:
+      operationId: getMetrics
+      summary: Prometheus metrics. Every service has them.
+      security: []
+      responses:
+        "200":
+          description: The text exposition format.
+          content:
+            text/plain: {schema: {type: string}}
+
+components:
+  securitySchemes:
+    apiKey: {type: apiKey, in: header, name: X-Api-Key}
+
+  responses:
+    Problem:
+      description: An RFC 7807 problem, or the same as a `field,value` table.
+      content: &problemContent
+        application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}
+        text/csv: *csv
+    TryLater:
+      description: Loadbay is busy, or a server that it needs is down.
+      headers:
+        Retry-After: {required: true, description: Seconds., schema: {type: integer}}
+      content: *problemContent
+
+  schemas:
+    Status:
+      type: string
+      enum: [validating, loading, loaded, loaded-with-errors, rejected, failed]
+
+    Receipt:
+      type: object
+      required: [batchId, rowsAccepted, status]
+      properties:
+        batchId: {type: string, format: uuid}
+        rowsAccepted: {type: [integer, "null"], description: Null while validating.}
+        status: {type: string, enum: [validating, loading]}
+
+    Batch:
+      type: object
+      required: [batchId, channel, deploymentId, status, counts, documents, warnings]
+      additionalProperties: false
+      properties:
+        batchId: {type: string, format: uuid}
+        channel: {type: string}
+        deploymentId: {type: string}
+        status: {$ref: "#/components/schemas/Status"}
+        counts:
+          type: object
+          required: [read, accepted, rejected, entries, written, superseded, deadLettered]
+          additionalProperties: {type: integer}
+        documents:
+          type: array
+          items:
+            type: object
+            required: [name, source, status, read, accepted, rejected]
+            properties:
+              name: {type: string}
+              source: {type: [string, "null"]}
+              status: {type: string, enum: [accepted, accepted-with-errors, rejected]}
+              read: {type: integer}
+              accepted: {type: integer}
+              rejected: {type: integer}
+        warnings: {type: array, items: {type: string}}
+        issueCount: {type: integer}
+        deadLetterCount: {type: integer}
+        error: {type: [string, "null"], description: Why it failed.}
+        generation: {type: integer, description: How often it has been replayed.}
+        bytes: {type: [integer, "null"]}
+        sha256: {type: [string, "null"], description: Of its files' bytes as sent.}
+        expired: {type: boolean, description: Whether it is past retention.}
+        createdAt: {type: string, format: date-time}
+        finishedAt: {type: [string, "null"], format: date-time}
+
+    Issue:
+      type: object
+      required: [document, row, line, field, path, value, code, message]
+      properties:
+        document: {type: string}
+        row: {type: [integer, "null"], description: Counts records from 0.}
+        line: {type: [integer, "null"], description: Counts lines from 1.}
+        field: {type: [string, "null"]}
+        path: {type: [string, "null"], examples: ["value[1].msisdn"]}
+        value: {type: [string, "null"]}
+        code: {type: string}
+        message: {type: string}
+
+    Problem:
+      type: object
+      required: [type, title, status, detail, issueCount, issues]
+      properties:
+        type: {type: string}
+        title: {type: string}
+        status: {type: integer}
+        detail: {type: string}
+        issueCount: {type: integer}
+        issues: {type: array, maxItems: 1000, items: {$ref: "#/components/schemas/Issue"}}
+        issuesUrl: {type: string}
+        batchId: {type: string, format: uuid}
+        findings: {type: array, items: {$ref: "#/components/schemas/Finding"}}
+
+    Finding:
+      type: object
+      required: [code, file, line, message, text]
+      properties:
+        code: {type: string}
+        file: {type: string}
+        line: {type: integer}
+        message: {type: string}
+        text: {type: string, description: As `loadbay lint` prints it.}
+
+    Channel:
+      type: object
+      required: [name, package, deploymentId, transport, formats]
+      properties:
+        name: {type: string}
+        package: {type: string}
+        deploymentId: {type: string}
+        transport: {type: string, enum: [http, file, kafka]}
+        formats: {type: array, items: {type: string}}
+
+    Deployment:
+      type: object
+      required: [deploymentId, package, version, state, channels, requestedAt, findings]
+      properties:
+        deploymentId: {type: string}
+        package: {type: string}
+        version: {type: string}
+        state: {type: string, enum: [pending, active, replaced, refused]}
+        channels: {type: array, items: {type: string}}
+        requestedAt: {type: string, format: date-time}
+        findings: {type: array, items: {$ref: "#/components/schemas/Finding"}}
+
+    Health:
+      type: object
+      required: [status]
+      properties:
+        status: &upOrDown {type: string, enum: [UP, DOWN]}
+        checks:
+          type: array
+          items:
+            type: object
+            required: [name, status]
+            properties: {name: {type: string}, status: *upOrDown}

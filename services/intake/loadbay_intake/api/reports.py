@@ -1,0 +1,77 @@
+"""A batch's issues and dead letters, and the way from a stored row back to its line."""
+
+from collections.abc import AsyncIterator, Sequence
+from http import HTTPStatus
+
+import polars as pl
+from aiohttp import web
+
+from loadbay.control.batch import Batch, Report
+from loadbay.plan.lineage import FIRST_NON_RECORD, line_of
+from loadbay.plan.reports import ISSUE_COLUMNS
+from loadbay.records.columns import unpack_row
+from loadbay.service.runtime import Service
+from loadbay_intake import problems
+from loadbay_intake.api.access import Access
+from loadbay_intake.api.answers import as_json, csv_download, wants_csv
+from loadbay_intake.api.batches import requested_batch
+from loadbay_intake.api.parameters import Page, next_page, parameters
+from loadbay_intake.problems import Problem
+
+
+class ReportsApi:
+    def __init__(self, service: Service, access: Access) -> None:
+        self._service, self._reports, self._access = service, service.reports, access
+
+    def routes(self) -> list[web.RouteDef]:
+        return [
+            web.get("/batches/{id}/issues", self._issues),
+            web.get("/batches/{id}/dead-letters", self._dead_letters),
+            web.get("/batches/{id}/rows/{row:[0-9]{1,19}}", self._lineage),
+        ]
+
+    async def _issues(self, request: web.Request) -> web.StreamResponse:
+        batch = await requested_batch(self._service, self._access, request)
+        return await self._list(request, batch, "issues", batch.summary.issues, ISSUE_COLUMNS)
+
+    async def _dead_letters(self, request: web.Request) -> web.StreamResponse:
+        batch = await requested_batch(self._service, self._access, request)
+        package = await self._service.deployments.package(batch.deployment_id)
+        columns = package.channels[batch.channel].plan.dead_letter_columns
+        return await self._list(request, batch, "dead-letters", batch.summary.dead_letters, columns)
+
+    async def _list(
+        self, request: web.Request, batch: Batch, name: str, report: Report, columns: Sequence[str]
+    ) -> web.StreamResponse:
+        async def frames() -> AsyncIterator[pl.DataFrame]:
+            yield pl.DataFrame(schema=columns)
+            async for frame in self._reports.frames(batch.id, report):
+                yield frame
+
+        page = parameters(request, Page)
+        if batch.expired and report.row_count:
+            raise Problem(HTTPStatus.GONE, "expired", "The batch is past retention.")
+        if wants_csv(request):
+            return await csv_download(request, f"{name}-{batch.id}", frames())
+        start = page.cursor or 0
+        items = await self._reports.page(batch.id, report, start, page.limit)
+        end = start + page.limit
+        following = next_page(request, end) if end < report.row_count else None
+        return as_json({"items": items, "next": following})
+
+    async def _lineage(self, request: web.Request) -> web.Response:
+        batch = await requested_batch(self._service, self._access, request)
+        row, documents = int(request.match_info["row"]), batch.summary.documents
+        ordinal, record = unpack_row(row)
+        is_group = record >= FIRST_NON_RECORD
+        if ordinal >= len(documents) or (record >= documents[ordinal]["read"] and not is_group):
+            raise problems.not_found("row in this batch")
+        frames = [frame async for frame in self._reports.frames(batch.id, batch.summary.lines)]
+        return as_json(
+            {
+                "batchId": str(batch.id),
+                "document": documents[ordinal]["name"],
+                "row": None if is_group else record,
+                "line": line_of(frames, row),
+            }
+        )

@@ -1,0 +1,134 @@
+"""`POST /channels/{name}`: a file comes in, and a receipt or its faults go back."""
+
+import time
+from uuid import UUID
+
+from aiohttp import web
+
+from loadbay.control.batch import Batch, Status
+from loadbay.formats.decoding import accepts
+from loadbay.packages.loading import Channel
+from loadbay.service import metrics
+from loadbay.service.runtime import Service
+from loadbay_intake import problems
+from loadbay_intake.admission import Admission
+from loadbay_intake.api.access import Access, unauthorized
+from loadbay_intake.api.answers import as_json, as_problem
+from loadbay_intake.api.bodies import MULTIPART, Body, facts_of, wait_to_continue
+from loadbay_intake.capture import Capture
+from loadbay_intake.outcomes import await_batch, problem_with
+from loadbay_intake.routing import Routing
+
+KEY_LENGTH = 255
+
+
+class UploadsApi:
+    def __init__(
+        self,
+        service: Service,
+        routing: Routing,
+        access: Access,
+        admission: Admission,
+        capture: Capture,
+    ) -> None:
+        self._service, self._routing, self._access = service, routing, access
+        self._admission, self._capture = admission, capture
+
+    def routes(self) -> list[web.RouteDef]:
+        return [
+            web.get("/channels", self._list),
+            web.post("/channels/{name}", self._upload, expect_handler=wait_to_continue),
+        ]
+
+    async def _list(self, request: web.Request) -> web.Response:
+        caller = self._access.caller(request)
+        items = [
+            {
+                "name": live.name,
+                "package": live.package,
+                "deploymentId": live.deployment_id,
+                "transport": live.channel.config.transport,
+                "formats": _formats(live.channel),
+            }
+            for live in self._routing.channels.values()
+            if caller.reaches(live.name)
+        ]
+        return as_json({"items": items, "admin": caller.is_admin})
+
+    async def _upload(self, request: web.Request) -> web.Response:
+        live = await self._routing.find(request.match_info["name"])
+        if not live or live.channel.config.transport != "http":
+            raise problems.not_found("HTTP channel")
+        started, status = time.perf_counter(), 499
+        try:
+            response = await self._answer(live.channel, await self._take(request, live.channel))
+            status = response.status
+            return response
+        except Exception as error:
+            problem = as_problem(error)
+            status = problem.status.value
+            raise problem from None
+        finally:
+            metrics.UPLOADS.labels(live.name, status).inc()
+            metrics.ANSWER_SECONDS.labels(live.name).observe(time.perf_counter() - started)
+
+    async def _take(self, request: web.Request, channel: Channel) -> UUID:
+        if not self._access.caller(request).reaches(channel.name):
+            raise unauthorized()
+        facts = facts_of(request)
+        is_form = facts.content_type == MULTIPART
+        if not is_form and not accepts(channel.plan.sources, facts.content_type, facts.name):
+            formats = ", ".join(_formats(channel))
+            raise problems.unsupported(
+                f"This channel reads {formats}. Say which by Content-Type, or by ?filename=."
+            )
+        self._admission.check_size(request.content_length or 0)
+        files = Body(request, self._service.limits).files(facts)
+        return await self._capture.take(channel.name, files, _idempotency_key(request))
+
+    async def _answer(self, channel: Channel, batch_id: UUID) -> web.Response:
+        waits = channel.config.ack_mode == "on-complete" or channel.plan.reply_waits
+
+        def is_ready(batch: Batch) -> bool:
+            return batch.is_final or (batch.receipt is not None and not waits)
+
+        batch = await await_batch(self._service, batch_id, is_ready, channel.config.timeout_seconds)
+        if not batch:
+            return _receipt(batch_id, await await_batch(self._service, batch_id, bool, 0), False)
+        if batch.status in (Status.REJECTED, Status.FAILED) and (waits or not batch.receipt):
+            raise await problem_with(self._service, batch)
+        if not waits:
+            return _receipt(batch_id, batch, True)
+        return _reply(batch, 200) or as_json(batch.describe(), Location=f"/batches/{batch_id}")
+
+
+def _receipt(batch_id: UUID, batch: Batch | None, may_reply: bool) -> web.Response:
+    """Made from the verdict alone, so that a repeated upload gets the very same answer."""
+    if batch and may_reply and (reply := _reply(batch, 202)):
+        return reply
+    receipt = batch.receipt if batch else None
+    body = {
+        "batchId": str(batch_id),
+        "rowsAccepted": receipt and receipt.rows_accepted,
+        "status": Status.LOADING if receipt else Status.VALIDATING,
+    }
+    return as_json(body, 202, Location=f"/batches/{batch_id}")
+
+
+def _reply(batch: Batch, status: int) -> web.Response | None:
+    """The pipeline's own answer, where it has one."""
+    if not batch.receipt or batch.receipt.body is None:
+        return None
+    headers = {"Location": f"/batches/{batch.id}", "Content-Type": str(batch.receipt.content_type)}
+    return web.Response(body=batch.receipt.body.encode(), status=status, headers=headers)
+
+
+def _idempotency_key(request: web.Request) -> str | None:
+    key = request.headers.get("Idempotency-Key")
+    if key is not None and not (0 < len(key) <= KEY_LENGTH and key.isprintable()):
+        raise problems.bad_request(f"An Idempotency-Key is 1 to {KEY_LENGTH} printable characters.")
+    return key
+
+
+def _formats(channel: Channel) -> list[str]:
+    return list(dict.fromkeys(name for source in channel.plan.sources for name in source.formats))

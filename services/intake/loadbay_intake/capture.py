@@ -1,0 +1,147 @@
+"""Makes an upload durable, however it came. Only a sealed upload is answered for, or loaded."""
+
+import hashlib
+from collections.abc import AsyncIterator, Callable
+from contextlib import suppress
+from http import HTTPStatus
+from uuid import UUID
+
+import structlog
+
+from loadbay.control.batch import Batch, Run, Seal
+from loadbay.control.changes import DEPLOYMENTS
+from loadbay.loading.patience import patiently, within
+from loadbay.messaging.labels import FileFacts
+from loadbay.messaging.outbox import Outbox
+from loadbay.messaging.topics import UPLOADS
+from loadbay.service import metrics
+from loadbay.service.runtime import Service
+from loadbay.store.writes import Outage
+from loadbay_intake import problems
+from loadbay_intake.admission import Admission
+from loadbay_intake.problems import Problem
+from loadbay_intake.routing import Routing
+
+log = structlog.get_logger()
+
+# Each file is announced by its facts, and its bytes follow.
+Upload = AsyncIterator[FileFacts | bytes]
+
+MESSAGE_BYTES = 1 << 20
+PATIENCE_SECONDS = 10
+
+
+class Capture:
+    def __init__(self, service: Service, routing: Routing, admission: Admission) -> None:
+        self._service, self._batches = service, service.batches
+        self._routing, self._admission = routing, admission
+        self._unsealed: set[UUID] = set()
+
+    async def take(self, channel: str, upload: Upload, idempotency_key: str | None) -> UUID:
+        """The id of the sealed batch. Where the key has been used, that is the first batch's."""
+        with self._admission.admitted(channel):
+            upload = self._admission.limited(upload)
+            if first := await self._first_with(channel, idempotency_key):
+                return _repeat_of(first, await _hash(upload))
+            run = await self._begin(channel)
+            outbox = self._service.producer.stream(UPLOADS, run, stream=run.batch_id)
+            self._unsealed.add(run.batch_id)
+            try:
+                return await self._seal(run, await _send(upload, outbox), idempotency_key)
+            except Exception:
+                await self._give_up(run, outbox)
+                raise
+            finally:
+                self._unsealed.remove(run.batch_id)
+
+    async def take_patiently(self, channel: str, read: Callable[[], Upload], key: str) -> UUID:
+        """For a feed, which has no caller to send away. Raises only a lasting `Problem`."""
+
+        async def attempt() -> UUID:
+            try:
+                return await self.take(channel, read(), key)
+            except Problem as problem:
+                if problem.is_temporary or problem.status is HTTPStatus.NOT_FOUND:
+                    raise Outage(str(problem)) from None
+                raise
+
+        return await patiently(attempt)
+
+    async def report_progress(self) -> None:
+        """Keeps slow uploads from being discarded as abandoned."""
+        await self._batches.touch(self._unsealed)
+
+    async def _begin(self, channel: str) -> Run:
+        """Waits while a migration holds the channel."""
+
+        async def begin() -> Run | None:
+            if not (live := self._routing.channels.get(channel)):
+                raise problems.not_found("channel")
+            return await self._batches.begin(channel, live.deployment_id, settings.chunk_rows)
+
+        async def look() -> Run | None:
+            if run := await within(PATIENCE_SECONDS, begin):
+                return run
+            await self._routing.refresh()
+            return await begin()
+
+        settings = self._service.settings
+        run = await self._service.changes.wait_for(DEPLOYMENTS, look, settings.drain_seconds)
+        if not run:
+            raise problems.unavailable("The channel is waiting for a migration.")
+        return run
+
+    async def _seal(self, run: Run, seal: Seal, key: str | None) -> UUID:
+        """The key is claimed here, so of two uploads at once the first to be whole has it."""
+        if await within(PATIENCE_SECONDS, lambda: self._batches.seal(run, seal, key)):
+            metrics.UPLOAD_BYTES.labels(run.channel).inc(seal.size_bytes)
+            log.info("sealed", batch=str(run.batch_id), channel=run.channel, bytes=seal.size_bytes)
+            return run.batch_id
+        await self._batches.discard_unsealed(run)
+        if first := await self._first_with(run.channel, key):
+            return _repeat_of(first, seal.sha256)
+        raise problems.unavailable("The upload was taken for abandoned. Send it again.")
+
+    async def _first_with(self, channel: str, key: str | None) -> Batch | None:
+        if key is None:
+            return None
+        return await within(PATIENCE_SECONDS, lambda: self._batches.get_by_key(channel, key))
+
+    async def _give_up(self, run: Run, outbox: Outbox) -> None:
+        with suppress(Outage):
+            if await self._batches.discard_unsealed(run):
+                await outbox.abort()
+
+
+async def _send(upload: Upload, outbox: Outbox) -> Seal:
+    digest, size = hashlib.sha256(), 0
+    unsent: list[bytes] = []
+    unsent_bytes, starting = 0, None
+    async for item in upload:
+        is_next_file = isinstance(item, FileFacts) and (starting or unsent)
+        if is_next_file or unsent_bytes >= MESSAGE_BYTES:
+            await outbox.write(unsent, file=starting)
+            unsent, unsent_bytes, starting = [], 0, None
+        if isinstance(item, FileFacts):
+            starting = item
+        else:
+            digest.update(item)
+            unsent.append(item)
+            unsent_bytes += len(item)
+            size += len(item)
+    await outbox.write(unsent, last=True, file=starting)
+    return Seal(outbox.partition, outbox.first_offset, outbox.last_offset, size, digest.hexdigest())
+
+
+async def _hash(upload: Upload) -> str:
+    digest = hashlib.sha256()
+    async for item in upload:
+        if isinstance(item, bytes):
+            digest.update(item)
+    return digest.hexdigest()
+
+
+def _repeat_of(first: Batch, sha256: str) -> UUID:
+    if first.seal and first.seal.sha256 == sha256:
+        return first.id
+    raise problems.conflict(f"This Idempotency-Key belongs to batch {first.id}, with other bytes.")

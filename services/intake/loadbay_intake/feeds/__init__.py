@@ -1,0 +1,1 @@
+"""Files that arrive by themselves, in a folder or on a topic."""

@@ -1,0 +1,48 @@
+"""Waits for what becomes of a batch, and puts a bad end into words."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from http import HTTPStatus
+from uuid import UUID
+
+from loadbay.control.batch import Batch, Status
+from loadbay.service.runtime import Service
+from loadbay.store.writes import Outage
+from loadbay_intake.problems import Problem
+
+LISTED_ISSUES = 1000
+
+
+async def await_batch(
+    service: Service, batch_id: UUID, is_ready: Callable[[Batch], bool], seconds: float
+) -> Batch | None:
+    """None where it is not ready in time, which includes a control database that is down."""
+
+    async def look() -> Batch | None:
+        with suppress(Outage):
+            batch = await service.batches.get(batch_id)
+            return batch if batch and is_ready(batch) else None
+        return None
+
+    return await service.changes.wait_for(str(batch_id), look, seconds)
+
+
+async def first_issues(service: Service, batch: Batch) -> list[dict[str, object]]:
+    return await service.reports.page(batch.id, batch.summary.issues, 0, LISTED_ISSUES)
+
+
+async def problem_with(service: Service, batch: Batch) -> Problem:
+    """Of a batch that is rejected or has failed."""
+    if batch.status is Status.FAILED:
+        detail = f"The upload is kept, but its batch failed and can be retried: {batch.error}"
+        return Problem(HTTPStatus.INTERNAL_SERVER_ERROR, "failed", detail, batchId=str(batch.id))
+    count = batch.summary.issues.row_count
+    return Problem(
+        HTTPStatus.BAD_REQUEST,
+        "rejected",
+        f"The batch has {count:,} issue{'s' * (count != 1)}. Nothing was written.",
+        issueCount=count,
+        issues=await first_issues(service, batch),
+        batchId=str(batch.id),
+        issuesUrl=f"/batches/{batch.id}/issues",
+    )

@@ -1,0 +1,60 @@
+"""Carries out one write, and reports its outcome. The orchestrator decides what to try again."""
+
+import asyncio
+import io
+import time
+from collections import defaultdict
+
+from loadbay.loading.databases import Databases, Write
+from loadbay.messaging.inbox import Inbox
+from loadbay.messaging.results import Result, send_result
+from loadbay.messaging.wire import unpack
+from loadbay.packages.loading import Channel
+from loadbay.service import metrics
+from loadbay.service.runtime import Service
+from loadbay.store.stores import Database
+from loadbay.store.writes import Outage, Outcome, StoreFault
+
+
+class Loader:
+    def __init__(self, service: Service) -> None:
+        settings = service.settings
+        self._service = service
+        self._databases = Databases(
+            settings.database_url.get_secret_value(), settings.store_pool_size
+        )
+        # By database, so that one which is slow or down holds up no other.
+        self._connections: dict[Database, asyncio.Semaphore] = defaultdict(
+            lambda: asyncio.Semaphore(settings.store_pool_size)
+        )
+
+    async def load(self, inbox: Inbox, channel: Channel) -> None:
+        request, store = inbox.label.stream, channel.targets[str(inbox.label.sink)].store
+        await inbox.completion()
+        queued = time.perf_counter()
+        try:
+            async with self._connections[store.database]:
+                metrics.WAIT_SECONDS.labels(store.name).observe(time.perf_counter() - queued)
+                with metrics.WRITE_SECONDS.labels(store.name).time():
+                    outcome = await self._databases.write(await _read(inbox), channel.targets)
+            _count(channel, outcome)
+            result = Result(outcome)
+        except Outage as outage:
+            metrics.OUTAGES.labels(store.name).inc()
+            result = Result(outage=str(outage))
+        except StoreFault as fault:
+            result = Result(fault=str(fault))
+        await send_result(self._service.producer, inbox.label.run, request, result)
+
+
+async def _read(inbox: Inbox) -> Write:
+    data = b"".join([message.payload async for message in inbox.messages()])
+    write: Write = next(unpack(io.BytesIO(data), Write))
+    return write
+
+
+def _count(channel: Channel, outcome: Outcome) -> None:
+    refused = len(outcome.refusals)
+    counts = {"written": outcome.written, "superseded": outcome.superseded, "refused": refused}
+    for name, count in counts.items():
+        metrics.ENTRIES.labels(channel.name, name).inc(count)

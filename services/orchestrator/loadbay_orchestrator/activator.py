@@ -1,0 +1,116 @@
+"""Makes deployments live, one at a time. A refused one leaves the running one serving."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Sequence
+
+import structlog
+
+from loadbay.control.batch import Run
+from loadbay.control.changes import DEPLOYMENTS
+from loadbay.diagnostics.findings import Finding, Findings, Position, Refused
+from loadbay.loading.activation import activate_stores, needs_migration
+from loadbay.loading.databases import Databases, by_database
+from loadbay.packages.loading import Channel, Package
+from loadbay.service.runtime import Service
+from loadbay.store.stores import Database
+from loadbay.store.writes import Outage, StoreFault
+
+log = structlog.get_logger()
+
+ATTEMPTS = 3
+
+_CHANNELS = Position("channels.yaml")
+_STORES = Position("datastores.yaml")
+
+
+class Activator:
+    def __init__(self, service: Service, databases: Databases) -> None:
+        self._service, self._deployments, self._databases = service, service.deployments, databases
+        self._outages: Counter[int] = Counter()
+        self._prepared: set[tuple[str, Database]] = set()
+
+    async def serve(self) -> None:
+        changes, deployments = self._service.changes, self._deployments
+        while await changes.wait_for(DEPLOYMENTS, deployments.next_activation, seconds=3600):
+            async with deployments.sole_activator() as is_sole:
+                if not is_sole:
+                    return
+                if pending := await deployments.next_activation():
+                    await self._settle(*pending)
+
+    async def prepare(self, run: Run, channel: Channel) -> None:
+        """A store that was down when its deployment went live is activated by its first batch."""
+        package = await self._deployments.package(run.deployment_id)
+        for database in {target.store.database for target in channel.targets.values()}:
+            if (run.deployment_id, database) in self._prepared:
+                continue
+            if await needs_migration(self._databases, package, database):
+                older = self._deployments.count_older_batches
+                if await older(package.name, run.deployment_id, before=run.batch_id):
+                    raise Outage("A migration is waiting for older batches.")
+                try:
+                    await activate_stores(self._databases, package, [database])
+                except Refused as refused:
+                    raise StoreFault(str(refused)) from None
+            self._prepared.add((run.deployment_id, database))
+
+    async def _settle(self, number: int, deployment_id: str) -> None:
+        try:
+            package = await self._deployments.package(deployment_id)
+            await self._check_channels(package)
+            await self._migrate(number, deployment_id, package)
+        except Outage:
+            raise
+        except Exception as error:
+            findings = _findings_of(error)
+            await self._deployments.refuse(number, findings)
+            log.error("refused", deployment=deployment_id, findings=list(map(str, findings)))
+        else:
+            await self._deployments.go_live(number, deployment_id, package)
+            log.info("activated", deployment=deployment_id, package=package.name)
+
+    async def _check_channels(self, package: Package) -> None:
+        findings = Findings()
+        for route in await self._deployments.routes():
+            if route.name in package.channels and route.package != package.name:
+                message = f"The channel '{route.name}' belongs to the package '{route.package}'."
+                findings.add("E702", _CHANNELS, message)
+        findings.raise_if_any()
+
+    async def _migrate(self, number: int, deployment_id: str, package: Package) -> None:
+        reachable: dict[Database, bool] = {}
+        for database, stores in by_database(package.stores.values()).items():
+            try:
+                reachable[database] = await needs_migration(self._databases, package, database)
+            except (Outage, StoreFault) as problem:
+                names = [store.name for store in stores]
+                log.error("a store is not ready", stores=names, cause=str(problem))
+        if any(reachable.values()):
+            await self._deployments.hold_channels(number, package.name)
+            await self._drain(package, deployment_id)
+        try:
+            await activate_stores(self._databases, package, reachable)
+        except Outage as outage:
+            # The migration may have committed, so it is looked at again. But not without end,
+            # since its channels are held meanwhile.
+            self._outages[number] += 1
+            if self._outages[number] < ATTEMPTS:
+                raise
+            raise StoreFault(str(outage)) from None
+        self._prepared.update((deployment_id, database) for database in reachable)
+
+    async def _drain(self, package: Package, deployment_id: str) -> None:
+        seconds = self._service.settings.drain_seconds
+        deadline = asyncio.get_running_loop().time() + seconds
+        while await self._deployments.count_older_batches(package.name, deployment_id):
+            if asyncio.get_running_loop().time() > deadline:
+                message = f"Older batches of '{package.name}' did not finish in {seconds:g} s."
+                raise Refused([Finding(_STORES, "E704", message)])
+            await asyncio.sleep(0.05)
+
+
+def _findings_of(error: Exception) -> Sequence[Finding]:
+    if isinstance(error, Refused):
+        return error.findings
+    return [Finding(_STORES, "E705", f"The activation failed: {error}")]

@@ -1,0 +1,61 @@
+"""Asks the loaders for a write, and asks again until one of them answers."""
+
+import asyncio
+from uuid import UUID, uuid4
+
+from aiokafka import TopicPartition
+
+from loadbay.control.batch import Run
+from loadbay.loading.databases import Write, sink_of
+from loadbay.loading.threads import compute
+from loadbay.messaging.clients import consuming
+from loadbay.messaging.labels import read_message
+from loadbay.messaging.results import read_result
+from loadbay.messaging.topics import ENTRIES, RESULTS
+from loadbay.messaging.wire import pack
+from loadbay.service import metrics
+from loadbay.service.runtime import Service
+from loadbay.store.writes import Chunk, Outcome
+
+LONGEST_WAIT_STALLS = 15
+
+
+class Loaders:
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self._awaited: dict[UUID, asyncio.Future[bytes]] = {}
+        self.is_listening = asyncio.Event()
+        metrics.CHUNKS_IN_FLIGHT.set_function(lambda: len(self._awaited))
+
+    async def listen(self) -> None:
+        partition = TopicPartition(self._service.kafka.name(RESULTS), 0)
+        async with consuming(self._service.kafka) as client:
+            client.assign([partition])
+            await client.seek_to_end()
+            self.is_listening.set()
+            while True:
+                for record in (await client.getmany(timeout_ms=1000)).get(partition, ()):
+                    message = read_message(record)
+                    answer = self._awaited.get(message.label.stream) if message else None
+                    if message and answer and not answer.done():
+                        answer.set_result(message.payload)
+
+    async def write(self, run: Run, write: Write) -> Outcome:
+        """The ledger gives a write that is asked for twice its first outcome."""
+        await self.is_listening.wait()
+        request, stalls = uuid4(), 0
+        answer = self._awaited[request] = asyncio.get_running_loop().create_future()
+        try:
+            while not answer.done():
+                await self._ask(run, request, write)
+                stalls = min(stalls + 1, LONGEST_WAIT_STALLS)
+                await asyncio.wait([answer], timeout=self._service.settings.stall_seconds * stalls)
+        finally:
+            del self._awaited[request]
+        return read_result(answer.result()).unwrap()
+
+    async def _ask(self, run: Run, request: UUID, write: Write) -> None:
+        row_count = write.entries.height if isinstance(write, Chunk) else 0
+        outbox = await self._service.producer.spread_stream(ENTRIES, run, request)
+        pieces = await compute(row_count, lambda: pack(write))
+        await outbox.write(pieces, last=True, sink=sink_of(write))

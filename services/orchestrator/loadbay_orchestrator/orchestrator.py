@@ -1,0 +1,111 @@
+"""Takes one batch from its first records to a final state."""
+
+import asyncio
+from collections import defaultdict
+from functools import partial
+
+import structlog
+
+from loadbay.control.batch import Counts, Receipt, Run, Status, Summary
+from loadbay.formats.events import Event
+from loadbay.loading.databases import Databases
+from loadbay.loading.patience import patiently
+from loadbay.loading.release import Release
+from loadbay.loading.summaries import Summariser, final_status
+from loadbay.messaging.inbox import Abandoned, Inbox
+from loadbay.messaging.wire import as_stream, unpack
+from loadbay.messaging.workers import Turn, Workers
+from loadbay.packages.loading import Channel
+from loadbay.plan.judging import BatchFacts, judge
+from loadbay.plan.spool import Spool
+from loadbay.plan.verdict import Verdict
+from loadbay.service import metrics
+from loadbay.service.runtime import Service
+from loadbay_orchestrator.activator import Activator
+from loadbay_orchestrator.loaders import Loaders
+from loadbay_orchestrator.sending import Sender
+
+log = structlog.get_logger()
+
+PROGRESS_SECONDS = 0.5
+
+
+class Orchestrator:
+    def __init__(
+        self, service: Service, databases: Databases, activator: Activator, loaders: Loaders
+    ) -> None:
+        self._service, self._batches = service, service.batches
+        self._databases, self._activator, self._loaders = databases, activator, loaders
+        self._workers = Workers(service.settings.workers)
+        self._sender = Sender(service)
+        self._slots: dict[str, asyncio.Semaphore] = defaultdict(
+            lambda: asyncio.Semaphore(service.settings.chunks_in_flight)
+        )
+
+    async def see_through(self, inbox: Inbox, channel: Channel) -> None:
+        run = inbox.label.run
+        with Spool(self._service.settings.spool_dir) as spool:
+            verdict = await self._workers.run(partial(self._judge, inbox, channel, spool))
+            summariser = Summariser(self._service.reports, run.batch_id, verdict)
+            counts = Counts()
+            if not verdict.is_rejected:
+                counts = await self._load(run, channel, verdict, summariser)
+            status, summary = final_status(verdict), await summariser.summary(counts, is_final=True)
+            seconds = await self._advance(run, status, summary)
+        log.info("finished", status=status, read=verdict.read, seconds=round(seconds, 3))
+        metrics.BATCHES.labels(run.channel, status).inc()
+        metrics.BATCH_SECONDS.labels(run.channel).observe(seconds)
+        metrics.RECORDS.labels(run.channel, "accepted").inc(summary.counts.accepted)
+        metrics.RECORDS.labels(run.channel, "rejected").inc(summary.counts.rejected)
+        for code, count in summariser.issue_codes.items():
+            metrics.ISSUES.labels(run.channel, code).inc(count)
+
+    def _judge(self, inbox: Inbox, channel: Channel, spool: Spool, turn: Turn) -> Verdict:
+        run = inbox.label.run
+        records = as_stream(message.payload for message in turn.iterate(inbox.messages()))
+        facts = BatchFacts(str(run.batch_id), run.channel, run.chunk_rows)
+        return judge(channel.plan, facts, unpack(records, Event), spool, self._service.limits)
+
+    async def _load(
+        self, run: Run, channel: Channel, verdict: Verdict, summariser: Summariser
+    ) -> Counts:
+        """The verdict is on record, and so is the seal, before the first entry leaves."""
+        write = partial(self._loaders.write, run)
+        release = Release(run, channel, verdict, write, self._slots[run.channel])
+        summary = await summariser.summary(release.counts, is_final=False)
+        await self._advance(run, Status.LOADING, summary, _receipt(verdict))
+
+        async def deliver() -> None:
+            await patiently(lambda: self._activator.prepare(run, channel))
+            await release.to_stores(self._databases)
+            await self._sender.send(run, channel.plan, release)
+
+        delivery = asyncio.create_task(deliver())
+        try:
+            # Reporting progress also finds out whether another replica has ended the batch.
+            while not (await asyncio.wait([delivery], timeout=PROGRESS_SECONDS))[0]:
+                summary.counts = summariser.counts(release.counts)
+                await self._advance(run, Status.LOADING, summary)
+            await delivery
+        finally:
+            delivery.cancel()
+        return release.counts
+
+    async def _advance(
+        self, run: Run, status: Status, summary: Summary, receipt: Receipt | None = None
+    ) -> float:
+        """Gives the batch's age. A small upload can be judged before intake has sealed it."""
+        advance = partial(self._batches.advance, run, status, summary, receipt)
+        for pause_seconds in (0.001 * 2**doubling for doubling in range(15)):
+            if (seconds := await patiently(advance)) is not None:
+                return seconds
+            if not await patiently(lambda: self._batches.get_unfinished(run)):
+                break
+            await asyncio.sleep(pause_seconds)
+        raise Abandoned("its batch has ended, or was never sealed")
+
+
+def _receipt(verdict: Verdict) -> Receipt:
+    if reply := verdict.reply:
+        return Receipt(verdict.accepted, reply.body, reply.content_type)
+    return Receipt(verdict.accepted)

@@ -1,0 +1,42 @@
+"""Starts stalled batches again, and removes what is past retention."""
+
+import structlog
+
+from loadbay.control.retention import Retention
+from loadbay.loading.databases import Databases, by_database
+from loadbay.messaging.topics import trim_uploads
+from loadbay.service import metrics
+from loadbay.service.runtime import Service
+from loadbay.store.writes import Outage, StoreFault
+
+log = structlog.get_logger()
+
+ABANDONED_AFTER_STALLS = 3
+
+
+async def redrive_stalled(service: Service) -> None:
+    """Whatever was lost on the way, the sealed upload is enough to do it all again."""
+    stall_seconds = service.settings.stall_seconds
+    for batch in await service.batches.claim_stalled(stall_seconds):
+        log.warning("starting a stalled batch again", batch=str(batch.id), channel=batch.channel)
+        metrics.REDRIVES.inc()
+        await service.producer.ask_again(batch.run)
+    await service.batches.discard_abandoned(stall_seconds * ABANDONED_AFTER_STALLS)
+
+
+async def remove_expired(service: Service, databases: Databases) -> None:
+    """A batch is marked first, so that no replay can start on what is about to go."""
+    retention = Retention(service.database)
+    while await retention.expire(service.settings.retention_days):
+        pass
+    for deployment_id, batch_ids in (await retention.expired_ledgers()).items():
+        package = await service.deployments.package(deployment_id)
+        try:
+            for database in by_database(package.stores.values()):
+                await (await databases.writer(database)).forget(batch_ids)
+        except (Outage, StoreFault) as problem:
+            log.warning("a ledger was not trimmed", deployment=deployment_id, cause=str(problem))
+        else:
+            await retention.note_ledgers_removed(batch_ids)
+    if offsets := await retention.trimmable_offsets():
+        await trim_uploads(service.kafka, offsets)

@@ -1,0 +1,31 @@
+from functools import partial
+
+from loadbay.loading.databases import Databases
+from loadbay.messaging.topics import RECORDS
+from loadbay.service.runtime import CHECK_SECONDS, Service
+from loadbay.service.streams import consume
+from loadbay_orchestrator.activator import Activator
+from loadbay_orchestrator.gauges import check_stores, publish_gauges
+from loadbay_orchestrator.loaders import Loaders
+from loadbay_orchestrator.orchestrator import Orchestrator
+from loadbay_orchestrator.upkeep import redrive_stalled, remove_expired
+
+STORE_CONNECTIONS = 3
+
+
+def wire(service: Service) -> None:
+    settings = service.settings
+    databases = Databases(settings.database_url.get_secret_value(), STORE_CONNECTIONS)
+    loaders, activator = Loaders(service), Activator(service, databases)
+    consume(service, RECORDS, Orchestrator(service, databases, activator, loaders).see_through)
+
+    service.health.checks["results"] = loaders.is_listening.is_set
+    service.repeat(loaders.listen)
+    service.repeat(service.changes.listen)
+    service.repeat(activator.serve)
+    service.repeat(partial(redrive_stalled, service), settings.stall_seconds / 10)
+    service.repeat(partial(check_stores, service, databases), CHECK_SECONDS)
+    service.repeat(partial(publish_gauges, service), CHECK_SECONDS)
+    # Ten minutes, unless batches are to be kept for less than that.
+    pause_seconds = min(600, settings.retention_days * 86_400)
+    service.repeat(partial(remove_expired, service, databases), pause_seconds)

@@ -1,5 +1,0 @@
-"""Commands that load files and follow their batches."""
-
-import typer
-
-commands = typer.Typer()

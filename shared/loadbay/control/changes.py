@@ -1,0 +1,56 @@
+"""Waits for something in the control schema to change."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import TypeVar
+
+from loadbay.control.database import TIMEOUT_SECONDS, ControlDatabase
+
+T = TypeVar("T")
+
+DEPLOYMENTS = "deployments"  # The subject of any change to them. A batch's subject is its id.
+
+# Notifications only hurry a waiter up. Without them, as behind a pooler, it looks this often.
+POLL_SECONDS = 1
+
+
+class Changes:
+    def __init__(self, database: ControlDatabase) -> None:
+        self._database = database
+        self._waiters: defaultdict[str, set[asyncio.Event]] = defaultdict(set)
+
+    async def listen(self) -> None:
+        """Holds one connection until it breaks."""
+        async with self._database.connection() as connection:
+            await connection.add_listener("loadbay", self._wake)
+            try:
+                while True:
+                    await asyncio.sleep(POLL_SECONDS)
+                    await connection.execute("", timeout=TIMEOUT_SECONDS)
+            finally:
+                connection.terminate()
+
+    async def wait_for(
+        self, subject: str, look: Callable[[], Awaitable[T | None]], seconds: float
+    ) -> T | None:
+        """What `look` finds, now or after a change to the subject; None when the time is up."""
+        loop, changed = asyncio.get_running_loop(), asyncio.Event()
+        deadline = loop.time() + seconds
+        self._waiters[subject].add(changed)
+        try:
+            while (found := await look()) is None and loop.time() < deadline:
+                with suppress(TimeoutError):
+                    async with asyncio.timeout_at(min(deadline, loop.time() + POLL_SECONDS)):
+                        await changed.wait()
+                changed.clear()
+            return found
+        finally:
+            self._waiters[subject].discard(changed)
+            if not self._waiters[subject]:
+                del self._waiters[subject]
+
+    def _wake(self, _connection: object, _pid: int, _channel: str, subject: str) -> None:
+        for changed in self._waiters.get(subject, ()):
+            changed.set()

@@ -1,0 +1,72 @@
+-- name: save_deployment
+INSERT INTO loadbay.deployments VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING;
+
+-- name: get_archive
+SELECT archive FROM loadbay.deployments WHERE id = $1;
+
+-- name: request_activation
+INSERT INTO loadbay.activations (deployment_id, origin) VALUES ($1, $2) ON CONFLICT DO NOTHING
+RETURNING id, pg_notify('loadbay', 'deployments');
+
+-- name: list_activations
+SELECT activations.id, deployment_id, package, version, findings, requested_at,
+       CASE WHEN state <> 'done' THEN state
+            WHEN EXISTS (
+                SELECT FROM loadbay.activations later
+                JOIN loadbay.deployments other ON other.id = later.deployment_id
+                WHERE later.id > activations.id AND later.state = 'done'
+                  AND other.package = deployments.package
+            ) THEN 'replaced'
+            ELSE 'active' END AS state
+FROM loadbay.activations JOIN loadbay.deployments ON deployments.id = deployment_id
+WHERE $1::bigint IS NULL OR activations.id < $1
+ORDER BY activations.id DESC LIMIT $2;
+
+-- name: next_activation
+SELECT id, deployment_id FROM loadbay.activations WHERE state = 'pending' ORDER BY id LIMIT 1;
+
+-- name: lock_activations
+SELECT pg_try_advisory_xact_lock(hashtext('loadbay.activations'));
+
+-- name: hold_channels
+WITH held AS (
+    UPDATE loadbay.channels SET held = true
+    WHERE package = $2 AND (SELECT state FROM loadbay.activations WHERE id = $1) = 'pending'
+)
+UPDATE loadbay.clock SET tick = tick;
+
+-- name: count_older_batches
+SELECT count(*) FROM loadbay.batches JOIN loadbay.deployments ON deployments.id = deployment_id
+WHERE status IN ('validating', 'loading') AND package = $1 AND deployment_id <> $2
+  AND ($3::uuid IS NULL OR batches.id < $3);
+
+-- name: switch_channels
+WITH dropped AS (DELETE FROM loadbay.channels WHERE package = $1 AND name <> ALL ($3::text[]))
+INSERT INTO loadbay.channels (name, package, deployment_id) SELECT unnest($3::text[]), $1, $2
+ON CONFLICT (name) DO UPDATE SET deployment_id = $2;
+
+-- name: settle_activation
+WITH settled AS (
+    UPDATE loadbay.activations SET state = $2, findings = $3 WHERE id = $1 AND state = 'pending'
+    RETURNING id
+), released AS (
+    UPDATE loadbay.channels SET held = false FROM settled WHERE held
+)
+SELECT pg_notify('loadbay', 'deployments') FROM settled;
+
+-- name: list_channels
+SELECT name, package, deployment_id,
+       extract(epoch FROM now() - coalesce(
+           (SELECT created_at FROM loadbay.batches WHERE channel = name ORDER BY id DESC LIMIT 1),
+           created_at
+       ))::float8 AS idle_seconds
+FROM loadbay.channels ORDER BY name;
+
+-- name: save_store_checks
+WITH dropped AS (DELETE FROM loadbay.store_checks WHERE store <> ALL ($1::text[]))
+INSERT INTO loadbay.store_checks SELECT * FROM unnest($1::text[], $2::text[]) ORDER BY 1
+ON CONFLICT (store) DO UPDATE SET problem = excluded.problem
+WHERE store_checks.problem IS DISTINCT FROM excluded.problem;
+
+-- name: list_store_checks
+SELECT store, problem FROM loadbay.store_checks ORDER BY store;

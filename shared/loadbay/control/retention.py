@@ -1,0 +1,25 @@
+"""Decides which batches are past retention, and what may therefore be removed."""
+
+from uuid import UUID
+
+from loadbay.control.database import ControlDatabase
+
+
+class Retention:
+    def __init__(self, database: ControlDatabase) -> None:
+        self._database = database
+
+    async def expire(self, days: float) -> int:
+        """Marks some batches as expired and removes their reports. Gives their number."""
+        return int(await self._database.value("expire_batches", days))
+
+    async def expired_ledgers(self) -> dict[str, list[UUID]]:
+        """Expired batches that still have ledger rows, by deployment."""
+        return dict(map(tuple, await self._database.rows("list_expired_ledgers")))
+
+    async def note_ledgers_removed(self, batch_ids: list[UUID]) -> None:
+        await self._database.rows("note_ledgers_removed", batch_ids)
+
+    async def trimmable_offsets(self) -> dict[int, int]:
+        """For each partition of the uploads topic, the first offset that is still needed."""
+        return dict(map(tuple, await self._database.rows("trimmable_offsets")))

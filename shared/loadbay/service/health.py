@@ -1,0 +1,65 @@
+"""Liveness, readiness and metrics, which every service answers in the same way."""
+
+from collections.abc import Awaitable, Callable
+
+from aiohttp import web
+from prometheus_client import generate_latest
+
+from loadbay.control.deployments import Deployments
+from loadbay.service import metrics
+
+
+class Health:
+    def __init__(self, deployments: Deployments) -> None:
+        self._deployments = deployments
+        self._store_problems: dict[str, str | None] = {}
+        self.has_started = False
+        self.checks: dict[str, Callable[[], bool]] = {}
+
+    def routes(self) -> list[web.RouteDef]:
+        return [
+            web.get("/health/live", self._live),
+            web.get("/health/ready", self._ready),
+            web.get("/metrics", self._metrics),
+        ]
+
+    def watch(
+        self, name: str, probe: Callable[[], Awaitable[object]]
+    ) -> Callable[[], Awaitable[None]]:
+        """Adds a check that is up while the probe succeeds, and gives the chore that runs it."""
+
+        async def chore() -> None:
+            succeeded = False
+            try:
+                await probe()
+                succeeded = True
+            finally:
+                self.checks[name] = lambda: succeeded
+                metrics.DEPENDENCY_UP.labels(name).set(succeeded)
+
+        self.checks[name] = lambda: self.has_started
+        metrics.DEPENDENCY_UP.labels(name).set(False)
+        return chore
+
+    async def read_store_checks(self) -> None:
+        self._store_problems = await self._deployments.store_checks()
+
+    async def _live(self, _: web.Request) -> web.Response:
+        return web.json_response({"status": "UP"})
+
+    async def _ready(self, _: web.Request) -> web.Response:
+        """A store that is down is shown, but the service stays ready for the other channels."""
+        own = {name: check() for name, check in self.checks.items()}
+        stores = {f"store:{name}": not problem for name, problem in self._store_problems.items()}
+        checks = [{"name": name, "status": _word(up)} for name, up in (own | stores).items()]
+        ready = all(own.values())
+        body = {"status": _word(ready), "checks": checks}
+        return web.json_response(body, status=200 if ready else 503)
+
+    async def _metrics(self, _: web.Request) -> web.Response:
+        content_type = "text/plain; version=0.0.4; charset=utf-8"
+        return web.Response(body=generate_latest(), headers={"Content-Type": content_type})
+
+
+def _word(is_up: bool) -> str:
+    return "UP" if is_up else "DOWN"

@@ -1,0 +1,128 @@
+"""Starts a service's connections and chores, serves its health, and stops it cleanly."""
+
+import asyncio
+import gc
+import signal
+import sys
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+import structlog
+import uvloop
+from aiohttp import web
+
+from loadbay.control.batches import Batches
+from loadbay.control.changes import Changes
+from loadbay.control.database import ControlDatabase
+from loadbay.control.deployments import Deployments
+from loadbay.control.reports import Reports
+from loadbay.limits import Limits
+from loadbay.loading.patience import patiently
+from loadbay.messaging.outbox import Producer
+from loadbay.messaging.settings import KafkaSettings
+from loadbay.messaging.topics import create_fleet_topics
+from loadbay.service.health import Health
+from loadbay.service.logs import configure_logs
+from loadbay.service.settings import Settings
+from loadbay.store.writes import Outage
+
+log = structlog.get_logger()
+
+Action = Callable[[], Awaitable[object]]
+
+CHECK_SECONDS = 3
+REQUEST_GRACE_SECONDS = 3
+
+
+class CannotServe(Exception):
+    """The service is set up wrongly, and must not start."""
+
+
+class Service:
+    """What every service has. Its `wire` function adds routes, checks and chores to this."""
+
+    def __init__(self, name: str, settings: Settings, database: ControlDatabase) -> None:
+        self.name = name
+        self.settings = settings
+        self.kafka = KafkaSettings()  # type: ignore[call-arg]
+        self.limits = Limits()
+        self.database = database
+        self.batches = Batches(database)
+        self.deployments = Deployments(database)
+        self.reports = Reports(database)
+        self.changes = Changes(database)
+        self.producer = Producer(self.kafka)
+        self.health = Health(self.deployments)
+        self.app = web.Application()
+        self.app.add_routes(self.health.routes())
+        self.preparations: list[Action] = [database.migrate, self._reach_kafka]
+        self._chores: list[tuple[Action, float]] = []
+        self.repeat(self.health.watch("database", self.health.read_store_checks), 1)
+        self.repeat(self.health.watch("kafka", self._restore_topics), CHECK_SECONDS)
+
+    def repeat(self, chore: Action, pause_seconds: float = 0.5) -> None:
+        """Once the service has started, runs the chore again whenever it has ended or failed."""
+        self._chores.append((chore, pause_seconds))
+
+    async def run(self) -> None:
+        runner = web.AppRunner(
+            self.app, access_log=None, auto_decompress=False, shutdown_timeout=REQUEST_GRACE_SECONDS
+        )
+        await runner.setup()
+        chores: list[asyncio.Task[None]] = []
+        try:
+            await web.TCPSite(runner, self.settings.host, self.settings.port, backlog=1024).start()
+            for prepare in self.preparations:
+                await patiently(prepare, longest_pause_seconds=0.4)
+            chores = [asyncio.create_task(repeat_forever(*chore)) for chore in self._chores]
+            self.health.has_started = True
+            gc.freeze()
+            log.info("started", port=self.settings.port)
+            await asyncio.Future()
+        finally:
+            await runner.cleanup()
+            for chore in chores:
+                chore.cancel()
+            await asyncio.gather(*chores, return_exceptions=True)
+            await self.producer.stop()
+            log.info("stopped")
+
+    async def _reach_kafka(self) -> None:
+        await self._restore_topics()
+        await self.producer.start()
+
+    async def _restore_topics(self) -> None:
+        await create_fleet_topics(self.kafka)
+
+
+def serve(name: str, wire: Callable[[Service], None]) -> None:
+    """Returns after SIGTERM or SIGINT."""
+    settings = Settings()  # type: ignore[call-arg]
+    configure_logs(name, settings.log_level)
+    settings.spool_dir.mkdir(parents=True, exist_ok=True)
+    # A worker thread that runs Python must hand over soon, or every message would wait 5 ms.
+    sys.setswitchinterval(0.001)
+
+    async def main() -> None:
+        url = settings.database_url.get_secret_value()
+        async with ControlDatabase.open(url, settings.control_pool_size) as database:
+            service = Service(name, settings, database)
+            wire(service)
+            running = asyncio.create_task(service.run())
+            for stop in (signal.SIGTERM, signal.SIGINT):
+                asyncio.get_running_loop().add_signal_handler(stop, running.cancel)
+            with suppress(asyncio.CancelledError):
+                await running
+
+    uvloop.run(main())
+
+
+async def repeat_forever(chore: Action, pause_seconds: float) -> None:
+    while True:
+        try:
+            await chore()
+        except Outage as outage:
+            log.warning("waiting out an outage", cause=str(outage))
+        except Exception:
+            log.exception("a chore failed and will be run again")
+        await asyncio.sleep(pause_seconds)
