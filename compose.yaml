@@ -65,7 +65,8 @@ services:
     image: postgres:17.6-bookworm
     command: >-
       postgres -c shared_buffers=1GB -c max_wal_size=8GB -c wal_buffers=64MB
-      -c max_connections=300 -c log_error_verbosity=terse -c log_min_error_statement=panic
+      -c max_connections=300 -c search_path=public
+      -c log_error_verbosity=terse -c log_min_error_statement=panic
     environment:
       POSTGRES_USER: loadbay
       POSTGRES_DB: loadbay

@@ -47,6 +47,7 @@ def test_the_database_is_durable_and_private(stack, url):
     shown = {row["name"]: row["setting"] for row in query(url, "SHOW ALL")}
     assert shown["fsync"] == shown["synchronous_commit"] == shown["full_page_writes"] == "on"
     assert shown["listen_addresses"] == "127.0.0.1"
+    assert shown["search_path"] == "public"
     with pytest.raises(asyncpg.InvalidPasswordError):
         query(url.replace(stack.state.database_password, "wrong"), "SELECT 1")
     assert psutil.Process(stack.running("postgres")[0].pid).uids().effective != 0

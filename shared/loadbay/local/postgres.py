@@ -33,6 +33,8 @@ SETTINGS = {
     "checkpoint_timeout": "15min",
     "work_mem": "32MB",
     "jit": "off",
+    # By default the control schema would come first, since it has the same name as the role.
+    "search_path": "public",
     # The detail and context of an error quote the row, and cell values stay out of logs.
     "log_error_verbosity": "terse",
     "log_min_error_statement": "panic",
