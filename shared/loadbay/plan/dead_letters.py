@@ -1,0 +1,107 @@
+"""Rejected records as they arrived, each with the reason, in a form that can be sent again."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import polars as pl
+
+from loadbay.formats.sources import Source
+from loadbay.plan.envelopes import doc_fields
+from loadbay.plan.lineage import FIRST_NON_RECORD, ORDINAL, RECORD_MASK
+from loadbay.plan.spool import Shelf
+from loadbay.plan.tally import STAGE, Document, Tally
+from loadbay.records.columns import ROW, group_column
+from loadbay.records.conform import lexical_text
+
+_ID, _TRIGGER = "_cxl_dlq_id", "_cxl_dlq_trigger_id"
+_SOURCE, _FILE, _ROW = "_cxl_dlq_source", "_cxl_dlq_source_file", "_cxl_dlq_source_row"
+_STAGE, _CATEGORY, _DETAIL = "_cxl_dlq_stage", "_cxl_dlq_error_category", "_cxl_dlq_error_detail"
+
+_REASON = pl.concat_str("field", "message", separator=": ", ignore_nulls=True)
+_CAUSE = (
+    pl.col(STAGE).first().alias(_STAGE),
+    pl.col("code").first().str.to_lowercase().alias(_CATEGORY),
+    _REASON.unique(maintain_order=True).str.join(" ").alias(_DETAIL),
+)
+
+
+def dead_letter_columns(sources: Sequence[Source]) -> list[str]:
+    """One set for all the sources of a pipeline, so that a batch's dead letters make one CSV."""
+    fields = [name for source in sources if source.record for name in source.record.by_name]
+    sections = [section for source in sources for section in source.sections]
+    groups = [group_column(section.name) for section in sections if section.is_group]
+    reasons = [_ID, _SOURCE, _FILE, _ROW, _STAGE, _CATEGORY, _DETAIL, _TRIGGER]
+    return list(dict.fromkeys([*fields, *doc_fields(sections), *groups, *reasons]))
+
+
+def dead_letters(tally: Tally, batch_id: str, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
+    for document in tally.documents:
+        faults = tally.faults.between(*document.rows)
+        if not faults or document.source is None:
+            continue
+        sections = list(doc_fields(document.source.sections).values())
+        prefix = f"{batch_id}-{document.ordinal}-"
+        for records in _with_causes(tally.arrived.between(*document.rows), faults, document):
+            letters = document.envelope.attach(records, sections).with_columns(
+                (prefix + ORDINAL.cast(pl.String)).alias(_ID),
+                (prefix + pl.col(_TRIGGER).cast(pl.String)).alias(_TRIGGER),
+                pl.lit(document.source.name).alias(_SOURCE),
+                pl.lit(document.name).alias(_FILE),
+                ORDINAL.alias(_ROW),
+            )
+            absent = pl.repeat(None, letters.height, dtype=pl.String, eager=True)
+            cells = {name: letters.get_column(name, default=absent) for name in columns}
+            yield pl.DataFrame({name: lexical_text(values) for name, values in cells.items()})
+
+
+def _with_causes(arrived: Shelf, faults: Shelf, document: Document) -> Iterator[pl.DataFrame]:
+    root = _root_cause(faults, document)
+    for records in arrived:
+        own = faults.look_up(records.get_column(ROW))
+        if own is None:
+            if root is None:
+                continue
+            own = faults.pieces[0].load().clear()
+        causes = own.group_by(ROW).agg(_CAUSE)
+        if root is not None:
+            yield _blamed_on(root, records.join(causes, ROW, "left", maintain_order="left"))
+        elif not causes.is_empty():
+            failed = records.join(causes, ROW, maintain_order="left")
+            yield failed.with_columns(pl.lit(None).alias(_TRIGGER))
+
+
+def _root_cause(faults: Shelf, document: Document) -> dict[str, Any] | None:
+    """Why the whole document was rejected, if it was, and the record that carries that reason.
+
+    A fault of no record, such as a control's, is carried by the first record that failed, or else
+    by the very first. A dead letter without a record could not be sent again.
+    """
+    if not (document.all_or_nothing or document.own_faults):
+        return None
+    start, end = document.rows
+    non_records = start + FIRST_NON_RECORD
+    first = faults.pieces[0].first
+    cause = faults.pieces[0].load()
+    if first >= non_records or not document.all_or_nothing:
+        cause = faults.between(non_records, end).pieces[0].load().filter(pl.col(ROW) >= non_records)
+    carrier = first & RECORD_MASK if first < non_records else 0
+    return {**cause.head(1).select(_CAUSE).row(0, named=True), _TRIGGER: carrier}
+
+
+def _blamed_on(root: dict[str, Any], records: pl.DataFrame) -> pl.DataFrame:
+    is_root = pl.lit(root[_TRIGGER]) == ORDINAL
+    own = pl.col(_DETAIL)
+    says_it = own.str.starts_with(root[_DETAIL])
+    in_full = pl.concat_str(pl.lit(root[_DETAIL]), own, separator=" ", ignore_nulls=True)
+    return records.with_columns(
+        pl.lit(root[_STAGE]).alias(_STAGE),
+        pl.when(is_root)
+        .then(pl.lit(root[_CATEGORY]))
+        .otherwise(pl.lit("document_rejected"))
+        .alias(_CATEGORY),
+        pl.when(is_root)
+        .then(pl.when(says_it).then(own).otherwise(in_full))
+        .otherwise(own.fill_null("The record's document was rejected."))
+        .alias(_DETAIL),
+        pl.when(~is_root).then(root[_TRIGGER]).alias(_TRIGGER),
+    )

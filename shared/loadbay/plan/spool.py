@@ -1,0 +1,154 @@
+"""Where frames wait: in memory for a small batch, and in one temporary file for any other."""
+
+import os
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from operator import attrgetter
+from pathlib import Path
+from tempfile import TemporaryFile
+from threading import Lock
+from typing import BinaryIO, Self
+
+import polars as pl
+
+from loadbay.records.columns import RECORD_BITS, ROW
+
+MEMORY_BYTES = 4 << 20  # A batch that has brought more than this goes to disk from then on.
+SLAB_BYTES = 8 << 20  # About the most that is read back to be worked on at once.
+
+
+def size_of(frame: pl.DataFrame) -> int:
+    """polars counts neither the view of each string nor what a column costs when empty."""
+    return int(frame.estimated_size()) + frame.width * (8 * frame.height + 500)
+
+
+class Spool:
+    """The file has no name, so that nothing is left behind after a crash."""
+
+    def __init__(self, directory: Path | str | None = None) -> None:
+        self._directory = directory
+        self._file: BinaryIO | None = None
+        self._charged = 0
+        self._lock = Lock()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._file is not None:
+            self._file.close()
+
+    def charge(self, size: int) -> None:
+        """Counts input too, since one row kept from a frame keeps all its text alive."""
+        self._charged += size
+
+    def keep(self, frame: pl.DataFrame, size: int) -> Callable[[], pl.DataFrame]:
+        """Returns the function that gives the frame back, on any thread."""
+        self.charge(size)
+        if self._charged <= MEMORY_BYTES:
+            return lambda: frame
+        with self._lock:
+            file = self._file = self._file or TemporaryFile(dir=self._directory)  # noqa: SIM115
+            start = file.tell()
+            # Written from here, so that a full disk is an OSError and not one of polars' own.
+            length = file.write(frame.write_ipc_stream(None).getbuffer())
+            file.flush()
+        # Read and not mapped: the mapped pages of a file count as resident memory.
+        return lambda: pl.read_ipc_stream(os.pread(file.fileno(), length, start), rechunk=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Piece:
+    """A frame in the spool, and what is known of it without reading it."""
+
+    load: Callable[[], pl.DataFrame]
+    first: int  # The lowest and the highest `ROW`.
+    last: int
+    height: int
+    size: int
+    weight: int
+
+    @property
+    def document(self) -> int:
+        return self.first >> RECORD_BITS
+
+
+class Shelf:
+    """A list of frames in the spool. Each is sorted by `ROW`, though they may overlap."""
+
+    def __init__(
+        self,
+        spool: Spool,
+        pieces: Iterable[Piece] = (),
+        weigh: Callable[[pl.DataFrame], pl.Series] | None = None,
+    ) -> None:
+        self.spool = spool
+        self.pieces = list(pieces)
+        self._weigh = weigh
+
+    def like(self, pieces: Iterable[Piece] = ()) -> "Shelf":
+        return Shelf(self.spool, pieces, self._weigh)
+
+    def add(self, frame: pl.DataFrame) -> None:
+        if frame.is_empty():
+            return
+        rows, size = frame.get_column(ROW), size_of(frame)
+        weight = int(self._weigh(frame).sum()) if self._weigh else 0
+        load = self.spool.keep(frame, size)
+        self.pieces.append(Piece(load, rows[0], rows[-1], frame.height, size, weight))
+
+    @property
+    def height(self) -> int:
+        return sum(piece.height for piece in self.pieces)
+
+    @property
+    def size(self) -> int:
+        return sum(piece.size for piece in self.pieces)
+
+    def __bool__(self) -> bool:
+        return bool(self.pieces)
+
+    def __iter__(self) -> Iterator[pl.DataFrame]:
+        return (piece.load() for piece in self.pieces)
+
+    def whole(self) -> pl.DataFrame:
+        return stacked(list(self))
+
+    def slabs(self) -> Iterator[pl.DataFrame]:
+        """The same rows in the same order, with small frames put together."""
+        slab, size = self.like(), 0
+        for piece in self.pieces:
+            if slab and size + piece.size > SLAB_BYTES:
+                yield slab.whole()
+                slab, size = self.like(), 0
+            slab.pieces.append(piece)
+            size += piece.size
+        if slab:
+            yield slab.whole()
+
+    def between(self, first: int, last: int) -> "Shelf":
+        """The frames that may hold these rows. The shelf must be in the order of `ROW`."""
+        start = bisect_left(self.pieces, first, key=attrgetter("last"))
+        stop = bisect_left(self.pieces, last + 1, key=attrgetter("first"))
+        return self.like(self.pieces[start:stop])
+
+    def look_up(self, rows: pl.Series) -> pl.DataFrame | None:
+        """What an ordered shelf holds for these rows, or None where no frame is near them."""
+        wanted = rows.drop_nulls().unique().sort()
+        if wanted.is_empty():
+            return None
+        found = [
+            piece.load().filter(pl.col(ROW).is_in(wanted.implode()))
+            for piece in self.between(wanted[0], wanted[-1]).pieces
+            if wanted.is_between(piece.first, piece.last).any()
+        ]
+        return stacked(found) if found else None
+
+
+def stacked(frames: list[pl.DataFrame]) -> pl.DataFrame:
+    """Frames from different sources may differ in their group columns."""
+    if len(frames) == 1:
+        return frames[0]
+    is_uniform = all(frame.columns == frames[0].columns for frame in frames)
+    return pl.concat(frames, how="vertical" if is_uniform else "diagonal")
