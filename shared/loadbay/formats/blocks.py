@@ -4,6 +4,7 @@ import codecs
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import BinaryIO
 
 import polars as pl
@@ -21,7 +22,7 @@ _NOT_CHARSETS = {"idna", "punycode", "raw-unicode-escape", "undefined", "unicode
 
 # No valid input decodes to a lone surrogate, so one marks the place where decoding stopped.
 _INVALID = "\udfff"
-codecs.register_error("loadbay", lambda error: (_INVALID, len(error.object)))  # type: ignore[attr-defined]
+codecs.register_error("loadbay", lambda error: (_INVALID, len(error.object)))
 
 
 @dataclass(frozen=True)
@@ -31,15 +32,26 @@ class Block:
     text: str
     line: int  # The number of the first.
 
+    @cached_property
+    def count(self) -> int:
+        text = self.text
+        return text.count("\n") + (
+            text.count("\r") - text.count("\r\n") if has_lone_cr(text) else 0
+        )
+
+    @property
+    def numbers(self) -> pl.Series:
+        return pl.Series(LINE, range(self.line, self.line + self.count))
+
     def lines(self) -> pl.DataFrame:
         """`TEXT` and `LINE` of each line."""
         text = self.text
-        if _has_lone_cr(text):
+        if has_lone_cr(text):
             text = text.replace("\r\n", "\n").replace("\r", "\n")
         lines = pl.Series(TEXT, [text]).str.split("\n")[0][:-1].alias(TEXT)
         if "\r" in text:
             lines = lines.str.strip_suffix("\r")
-        return pl.DataFrame([lines, pl.Series(LINE, range(self.line, self.line + len(lines)))])
+        return pl.DataFrame([lines, self.numbers])
 
 
 def is_encoding(name: str) -> bool:
@@ -82,21 +94,16 @@ def cut_blocks(pieces: Iterator[str], limits: Limits) -> Iterator[Block]:
             end = max(end, held.rfind("\r", end, -1) + 1)
             if len(held) - end > limits.max_record_bytes + 1:
                 raise past_limit("A record's size", limits, "max_record_bytes")
-            count = count_line_ends(held[:end])
-            if count and (line + count > HEAD_LINES or end > limits.max_record_bytes):
-                yield Block(held[:end], line)
-                line, held = line + count, held[end:]
+            block = Block(held[:end], line)
+            if end and (line + block.count > HEAD_LINES or end > limits.max_record_bytes):
+                line, held = line + block.count, held[end:]
+                yield block
     except Unreadable as raised:
         fault, held = raised, held[: max(held.rfind("\n"), held.rfind("\r")) + 1]
     if held:
         yield Block(held if held.endswith(("\n", "\r")) else held + "\n", line)
     if fault:
-        raise Unreadable(fault.code, fault.message, line + count_line_ends(held))
-
-
-def count_line_ends(text: str) -> int:
-    lone = text.count("\r") - text.count("\r\n") if _has_lone_cr(text) else 0
-    return text.count("\n") + lone
+        raise Unreadable(fault.code, fault.message, line + Block(held, line).count)
 
 
 def bounded(records: pl.DataFrame, columns: int) -> Iterator[pl.DataFrame]:
@@ -104,5 +111,5 @@ def bounded(records: pl.DataFrame, columns: int) -> Iterator[pl.DataFrame]:
     return records.iter_slices(max(1, MAX_FRAME_CELLS // max(1, columns)))
 
 
-def _has_lone_cr(text: str) -> bool:
+def has_lone_cr(text: str) -> bool:
     return "\r" in text and _LONE_CR.search(text) is not None

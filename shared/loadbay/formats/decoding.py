@@ -107,7 +107,8 @@ def _read(document: _Document, ordinal: int, keep_text: bool) -> Iterator[Event]
                 row += len(found.frame)
     except Unreadable as fault:
         last_faults.append(_fault(fault))
-    yield DocumentEnd((*envelope.faults, *last_faults), tuple(warnings))
+    faults = sorted(envelope.faults, key=lambda fault: fault.line or 0) + last_faults
+    yield DocumentEnd(tuple(faults), tuple(warnings))
 
 
 def _fault(reason: Unreadable) -> DocumentFault:

@@ -62,7 +62,7 @@ class EnvelopeCompiler:
         for name in within.sections:
             node = parent["sections"][name]
             config = node.parse(SectionConfig, self.findings)
-            yield config and self._section(name, node, config, groups)
+            yield self._section(name, node, config, groups) if config else None
             if config is not None:
                 yield from self._sections(node, config, (*groups, name))
 

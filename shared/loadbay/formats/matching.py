@@ -52,7 +52,7 @@ def find_source(sources: Sequence[Source], file: File) -> Source:
     takes = "; ".join(
         f"'{source.name}' takes {', '.join(_patterns(source)) or 'any name'}" for source in sources
     )
-    problem = "The file's name selects no one source" if file.name else "The file needs a name"
+    problem = "The file's name does not select a source" if file.name else "The file needs a name"
     raise Unreadable("NO_SOURCE", f"{problem}: {takes}.")
 
 

@@ -85,7 +85,9 @@ class _Compiler:
         elif self.codec and self.codec.schema:
             record = self.codec.record_type(self.findings)
             manifest, node = self.codec.manifest, self.codec.node
-            declared = record and Declared(record).with_settings(manifest, node, self.findings)
+            declared = (
+                Declared(record).with_settings(manifest, node, self.findings) if record else None
+            )
         elif FORMATS[self.formats[0]].locator == "segment":
             declared = Declared(import_module("loadbay.formats.edi.reader").SEGMENT)
         else:

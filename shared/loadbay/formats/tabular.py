@@ -8,6 +8,12 @@ from loadbay.diagnostics.config import Yaml
 from loadbay.diagnostics.findings import Findings, Position, closest
 from loadbay.formats.blocks import TEXT
 from loadbay.formats.reader import BROKEN, Section, Shape
+from loadbay.records.types import Field
+
+
+def is_required(field: Field) -> bool:
+    """Whether a file must have a column for the field."""
+    return not field.optional and field.default is None
 
 
 def field_columns(shape: Shape, columns: Container[str]) -> list[pl.Expr]:
@@ -57,7 +63,7 @@ def check_layout(shape: Shape, columns: Iterable[Yaml], at: Position, findings: 
             message = f"The layout has a column '{column.value}' that '{shape.type.name}' lacks."
             findings.add("E252", column.position, message, meant)
     for name in without_column:
-        if not fields[name].optional:
+        if is_required(fields[name]):
             message = f"The layout has no column for '{name}', which '{shape.type.name}' requires."
             findings.add("E253", at, message)
 

@@ -94,6 +94,8 @@ class Unpacker:
                 )
                 try:
                     document = self._inflated(replace(document, stream=self._open(archive, member)))
+                    if peek(document).startswith(_ZIP_MAGIC):
+                        raise Unreadable("UNSUPPORTED_FORMAT", "A zip inside a zip is not opened.")
                 except Unreadable as fault:
                     yield document, fault
                 else:

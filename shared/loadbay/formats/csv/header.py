@@ -11,6 +11,7 @@ from itertools import islice
 from loadbay.formats.blocks import HEAD_LINES, Block
 from loadbay.formats.csv.dialect import Dialect
 from loadbay.formats.reader import Shape, Unreadable, past_limit
+from loadbay.formats.tabular import is_required
 from loadbay.limits import Limits
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)")
@@ -78,7 +79,7 @@ class HeaderFinder:
     def check(self, header: Header) -> None:
         """A missing column refuses the file if it is required, or if it may be misspelt."""
         missing = [field for field in self._shape.type.fields if field.name not in header.places]
-        if not missing or (not header.unknown and all(field.optional for field in missing)):
+        if not missing or (not header.unknown and not any(map(is_required, missing))):
             return
         names = [self._shape.paths.get(field.name, field.name) for field in missing]
         message = f"The header lacks {listed(names)}."
@@ -100,7 +101,7 @@ class HeaderFinder:
                 named = len({self._field(cell) for cell in row.cells} - {None})
                 if named == len(self._shape.type.fields):
                     return delimiter, index
-                if named > most:
+                if named > most and (named or delimiter == delimiters[0]):
                     best, most = (delimiter, index), named
         if best is None:
             raise Unreadable("BAD_HEADER", "The file does not start with a header.", 1)

@@ -74,12 +74,13 @@ def read_rows(
 ) -> Iterator[pl.DataFrame]:
     """The records below a header: a column for each field, `LINE`, and `BROKEN` if any is."""
     names = list(record.by_name)
-    for rows in Splitter(header.dialect, header.width, limits).split(blocks):
+    has_trailing = header.width > len(header.names)
+    for rows in Splitter(header.dialect, header.width, limits, has_trailing).split(blocks):
         is_clean = not rows[COUNT].has_nulls() and (rows[COUNT] == len(header.names)).all()
         for part in bounded(rows, len(names)):
             columns = [_column(part, header.places.get(name)).alias(name) for name in names]
             frame = pl.DataFrame([*columns, part[LINE]])
-            if is_clean and header.width == len(header.names):
+            if is_clean and not has_trailing:
                 yield frame
             else:
                 yield set_aside_broken(frame, part.with_columns(_fault(header, record)), names)

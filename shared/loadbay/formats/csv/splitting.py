@@ -7,6 +7,7 @@ import polars as pl
 
 from loadbay.formats.blocks import TEXT, Block, bounded
 from loadbay.formats.csv.dialect import QUOTED, Dialect
+from loadbay.formats.csv.parsing import parse, parse_clean
 from loadbay.formats.reader import BROKEN, Unreadable, past_limit
 from loadbay.limits import Limits
 from loadbay.records.columns import LINE
@@ -14,51 +15,66 @@ from loadbay.records.columns import LINE
 COUNT = "$count"  # How many cells the record has, or null where its quoting is broken.
 _REGULAR = "$regular"  # Only blocks with quotes have it.
 _CELLS = "$cells"
+_NOTHING = Block("", 0)
 
 _OPEN_QUOTE = "A quote that opens in this record is never closed."
 _STRAY_QUOTE = 'Text follows the closing quote of a cell. Write a quote inside quotes as "".'
 
 
 class Splitter:
-    """Gives each record that is not blank `TEXT`, `LINE`, `COUNT` and columns "0", "1", and so on.
+    """Gives each record that is not blank `LINE`, `COUNT` and columns "0", "1", and so on.
 
-    A block without quotes is simply split. In any other, the records that a regular expression
-    proves to be regular go to the CSV parser, and only the rest are taken apart cell by cell.
+    A clean block goes to the CSV parser whole. In any other, records also keep their `TEXT`.
+    Without quotes they are simply split. With quotes, those that a regular expression proves to
+    be regular go to the parser, and only the rest are taken apart cell by cell.
     """
 
-    def __init__(self, dialect: Dialect, width: int, limits: Limits) -> None:
+    def __init__(self, dialect: Dialect, width: int, limits: Limits, needs_text: bool) -> None:
         self._dialect, self._width, self._limits = dialect, width, limits
+        self._needs_text = needs_text
+        self._harmless_bytes = min(limits.max_cell_bytes, limits.max_record_bytes)
 
     def split(self, blocks: Iterable[Block]) -> Iterator[pl.DataFrame]:
-        for records in self._records(blocks):
-            records, fault = self._within_limits(records)
-            blank = records[TEXT].str.contains(self._dialect.blank)
-            for part in bounded(records.filter(~blank) if blank.any() else records, self._width):
-                yield from _until_runaway_quote(self._cells(part))
-            if fault:
-                raise fault
-
-    def _records(self, blocks: Iterable[Block]) -> Iterator[pl.DataFrame]:
-        unclosed = Block("", 0)
+        unclosed, expects_clean = _NOTHING, not self._needs_text
         for block in blocks:
             if unclosed.text:
                 block = Block(unclosed.text + block.text, unclosed.line)
+            if expects_clean and (rows := self._clean_rows(block)) is not None:
+                yield rows
+                continue
+            expects_clean = False  # The next is probably alike, and trying costs a parse.
             records, unclosed = self._block_records(block)
-            yield records
+            yield from self._rows(records)
             if len(unclosed.text) > self._limits.max_record_bytes + 2:
                 what = "A quote opens here and is not closed before the record's size"
                 raise past_limit(what, self._limits, "max_record_bytes", unclosed.line)
         if unclosed.text:
             raise Unreadable("MALFORMED", _OPEN_QUOTE, unclosed.line)
 
+    def _clean_rows(self, block: Block) -> pl.DataFrame | None:
+        cells = parse_clean(block, self._dialect, self._width, self._harmless_bytes)
+        return None if cells is None else cells.with_columns(block.numbers, self._full_count)
+
+    @property
+    def _full_count(self) -> pl.Expr:
+        return pl.lit(self._width, pl.UInt32).alias(COUNT)
+
+    def _rows(self, records: pl.DataFrame) -> Iterator[pl.DataFrame]:
+        records, fault = self._within_limits(records)
+        blank = records[TEXT].str.contains(self._dialect.blank)
+        for part in bounded(records.filter(~blank) if blank.any() else records, self._width):
+            yield from _until_runaway_quote(self._cells(part))
+        if fault:
+            raise fault
+
     def _block_records(self, block: Block) -> tuple[pl.DataFrame, Block]:
         """The whole records of a block, and the start of one that a quote still holds open."""
         lines = block.lines()
         if '"' not in block.text and not self._dialect.keeps_null:
-            return lines, Block("", 0)
+            return lines, _NOTHING
         lines = self._mark_regular(lines)
         if self._are_records(lines[TEXT].filter(~lines[_REGULAR])):
-            return lines, Block("", 0)
+            return lines, _NOTHING
         texts = self._match_records(block.text)
         spans = texts.str.count_matches(r"\r\n|\r|\n").cast(pl.Int64)
         starts = block.line + spans.cum_sum() - spans
@@ -102,11 +118,8 @@ class Splitter:
         return records.hstack([cells]).select(_spread(self._width))
 
     def _parse_regular(self, records: pl.DataFrame) -> pl.DataFrame:
-        # Without a header of ours, polars would look for compression or a BOM in the first record.
-        header = self._dialect.delimiter.join(f'"{index}"' for index in range(self._width))
-        text = header + "\n" + records[TEXT].str.join("\n").item() + "\n"
-        cells = pl.read_csv(text.encode(), separator=self._dialect.delimiter, infer_schema=False)
-        return records.select(TEXT, LINE, pl.lit(self._width, pl.UInt32).alias(COUNT)).hstack(cells)
+        cells = parse(records[TEXT].str.join("\n").item() + "\n", self._dialect, self._width)
+        return records.select(TEXT, LINE, self._full_count).hstack(cells)
 
     def _take_apart(self, records: pl.DataFrame) -> pl.DataFrame:
         cell = pl.element()
@@ -128,8 +141,7 @@ class Splitter:
     def _within_limits(self, records: pl.DataFrame) -> tuple[pl.DataFrame, Unreadable | None]:
         """The records before the first that is past a limit, and its refusal."""
         sizes = records[TEXT].str.len_bytes()
-        harmless = min(self._limits.max_cell_bytes, self._limits.max_record_bytes)
-        for index in (sizes > harmless).arg_true():
+        for index in (sizes > self._harmless_bytes).arg_true():
             if fault := self._refusal(records[TEXT][index : index + 1], records[LINE][index]):
                 return records[:index], fault
         return records, None

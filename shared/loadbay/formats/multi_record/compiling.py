@@ -20,8 +20,9 @@ from loadbay.formats.tabular import check_layout, named_columns, refuse_repeats
 def compile_csv_reader(
     options: Yaml, shape: Shape, sections: Sequence[Section], findings: Findings
 ) -> Reader | None:
-    config = options.parse(CsvRecords, findings)
-    return config and _compile(CsvCutter(config), options["records"], shape, sections, findings)
+    if (config := options.parse(CsvRecords, findings)) is None:
+        return None
+    return _compile(CsvCutter(config), options["records"], shape, sections, findings)
 
 
 def compile_fixed_width_reader(

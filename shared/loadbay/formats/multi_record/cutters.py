@@ -87,7 +87,7 @@ class CsvCutter:
         tag = pl.col(str(self._tag_at)).str.strip_chars()
         variant = tag.replace_strict(places, default=None, return_dtype=pl.Int32).alias(VARIANT)
         blocks, is_padded = cut_blocks(read_text(stream, encoding), limits), None
-        for rows in Splitter(self._dialect, self._width, limits).split(blocks):
+        for rows in Splitter(self._dialect, self._width, limits, needs_text=True).split(blocks):
             if is_padded is None and len(rows):
                 is_padded = rows[TEXT][0].endswith(self._dialect.delimiter)
             yield rows.with_columns(variant, pl.lit(bool(is_padded)).alias(_IS_PADDED))
@@ -99,7 +99,8 @@ class CsvCutter:
         is_padding = (count > len(fields)) & (pl.col(_IS_PADDED) | (count == self._width))
         fits = (count == len(fields)) | (is_padding & (filled_count(self._dialect) <= len(fields)))
         cells = (pl.col(str(at)).alias(field) for at, field in enumerate(fields) if field)
-        return rows.with_columns(*cells, count_fault(fits, f"a '{name}' has {len(fields)}"))
+        expected = f"a record of the type '{name}' has {len(fields)}"
+        return rows.with_columns(*cells, count_fault(fits, expected))
 
 
 class FixedWidthCutter:

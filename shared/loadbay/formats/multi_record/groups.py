@@ -49,7 +49,9 @@ class GroupTracker:
     def finish(self) -> None:
         for group in reversed(self._groups):
             if group.until and self._is_open[group.name]:
-                message = f"The file ends inside a '{group.name}', before its '{group.until}'."
+                message = (
+                    f"The file ends inside the group '{group.name}', before its '{group.until}'."
+                )
                 raise Unreadable("BAD_ENVELOPE", f"{message} It may have been cut off.")
 
     def _follow(
@@ -83,4 +85,4 @@ class GroupTracker:
         for section in self._sections:
             for group in section.groups:
                 is_outside = (types == section.locator) & rows[group_column(group)].is_null()
-                yield is_outside, f"This '{section.locator}' is not inside a '{group}'."
+                yield is_outside, f"This '{section.locator}' is outside the group '{group}'."

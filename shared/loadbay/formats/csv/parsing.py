@@ -1,0 +1,42 @@
+"""The CSV parser of polars, used only on text that it is known to read exactly.
+
+By itself it pads short rows, drops stray quotes and carriage returns, and keeps blank rows.
+"""
+
+import polars as pl
+
+from loadbay.formats.blocks import Block, has_lone_cr
+from loadbay.formats.csv.dialect import Dialect
+
+# The parser has a fixed cost, and below this size splitting the lines is quicker.
+MIN_CHARACTERS = 50_000
+
+
+def parse(text: str, dialect: Dialect, width: int) -> pl.DataFrame:
+    """Columns "0", "1", and so on."""
+    # Without a header of ours, polars would look for compression or a BOM in the first record.
+    header = dialect.delimiter.join(f'"{index}"' for index in range(width))
+    data = f"{header}\n{text}".encode()
+    return pl.read_csv(data, separator=dialect.delimiter, infer_schema=False)
+
+
+def parse_clean(block: Block, dialect: Dialect, width: int, max_bytes: int) -> pl.DataFrame | None:
+    """The cells of a block without quotes, if every line is a record of `width` cells."""
+    text = block.text
+    if len(text) < max(MIN_CHARACTERS, block.count * width):
+        return None
+    if '"' in text or dialect.spaced or has_lone_cr(text):
+        return None
+    try:
+        cells = parse(text, dialect, width)
+    except pl.exceptions.PolarsError:  # A row has too many cells.
+        return None
+    sizes = cells.select(pl.sum_horizontal(pl.all().str.len_bytes())).to_series()
+    # Each cell is followed by one byte, so a row with too few leaves the block too short.
+    expected = sizes.sum() + block.count * width + (text.count("\r") if "\r" in text else 0)
+    is_whole = expected == (len(text) if text.isascii() else len(text.encode()))
+    is_small = (sizes + width <= max_bytes).all()
+    has_no_blank_row = any(not cell.has_nulls() and str(cell.min()) >= "!" for cell in cells)
+    return (
+        cells if len(cells) == block.count and is_whole and is_small and has_no_blank_row else None
+    )

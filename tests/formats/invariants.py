@@ -1,0 +1,62 @@
+"""What must hold for any input. Property tests and fuzz targets both ask it."""
+
+import io
+from contextlib import contextmanager
+from unittest import mock
+
+from loadbay.formats import blocks
+from loadbay.formats.csv import parsing
+from loadbay.formats.reader import BROKEN, Unreadable
+from loadbay.records.columns import LINE
+from tests.formats import csv_oracle
+from tests.formats.support import LIMITS, read, source
+
+THREE_COLUMNS = """
+    type: csv
+    schema: [{name: a, type: string}, {name: b, type: string}, {name: c, type: string}]
+"""
+
+
+@contextmanager
+def blocks_of(size, head_lines=1):
+    """Cuts input into tiny blocks, and offers each of them to the path for clean ones."""
+    with (
+        mock.patch.multiple(blocks, BLOCK_BYTES=size, HEAD_LINES=head_lines, MAX_FRAME_CELLS=size),
+        mock.patch.object(parsing, "MIN_CHARACTERS", 0),
+    ):
+        yield
+
+
+def check_csv_against_oracle(body, size, spaced=False):
+    text = ("a, b, c\n" if spaced else "a,b,c\n") + body
+    expected = [(line, _fitted(cells)) for line, cells in csv_oracle.records(text, 3, spaced)[1:]]
+    assert _read_csv(text) == expected
+    with blocks_of(size):
+        assert _read_csv(text) == expected
+
+
+def check_cuts_do_not_matter(compiled, data, size, **facts):
+    whole = read(compiled, data, **facts)
+    with blocks_of(size, blocks.HEAD_LINES):
+        assert read(compiled, data, **facts) == whole
+    assert whole.lines == sorted(set(whole.lines))
+    assert len(whole.lines) == len(whole.rows) + len({line for line, *_ in whole.issues})
+
+
+def _fitted(cells):
+    if not isinstance(cells, list):
+        return cells
+    return cells[:3] if len(cells) >= 3 and not any(cells[3:]) else None
+
+
+def _read_csv(text):
+    found = []
+    reader = source(THREE_COLUMNS).decoders["csv"].reader
+    try:
+        for cells in reader.read(io.BytesIO(text.encode()), None, LIMITS):
+            for row in cells.frame.rows(named=True):
+                values = [row[name] or "" for name in "abc"]
+                found.append((row[LINE], None if row.get(BROKEN) else values))
+    except Unreadable as fault:
+        found.append((fault.line, "open"))
+    return found
