@@ -1,35 +1,16 @@
 """How lexical text becomes each kind of column, and which values a column cannot hold."""
 
-from dataclasses import dataclass
-from datetime import UTC, date, datetime, timedelta
+from datetime import date
 from decimal import Decimal
 from fractions import Fraction
 
 import polars as pl
 
-from loadbay.records.builtins import BUILTINS
-from loadbay.records.facets import BOUNDS, Rule, is_lexical
+from loadbay.records.facets import BOUNDS, is_lexical
 from loadbay.records.patterns import matches
+from loadbay.records.rules import TEXT, VALUE, Cast, limit
+from loadbay.records.times import date_cast, date_time_cast, facet_instant
 from loadbay.records.types import MAX_DIGITS, Facet, Kind, SimpleType, ValueType
-from loadbay.records.values import WIDEST_OFFSET
-
-TEXT = pl.col("text")  # In lexical form.
-VALUE = pl.col("value")  # Typed. Null where the text cannot be stored.
-
-_USUAL_DATE = "(?:[1-9][0-9]{3})-[0-9]{2}-[0-9]{2}"
-_USUAL_TIME = f"{_USUAL_DATE}T[0-9]{{2}}:[0-9]{{2}}:[0-5][0-9]Z"
-_YEARS = "is outside the years 0001 to 9999, which can be stored"
-
-
-@dataclass(frozen=True)
-class Cast:
-    """One kind's way from `TEXT` to `VALUE`, in full and as a shortcut for the usual spelling."""
-
-    is_lexical: pl.Expr
-    value: pl.Expr
-    limits: tuple[Rule, ...]  # Whatever the XSD allows, but a column does not.
-    is_usual: pl.Expr  # Proves the text lexical and storable, and `usual_value` right.
-    usual_value: pl.Expr
 
 
 def compile_cast(simple: SimpleType, type: ValueType, timezone: str | None) -> Cast:
@@ -47,13 +28,9 @@ def compile_cast(simple: SimpleType, type: ValueType, timezone: str | None) -> C
             value = TEXT.is_in(["true", "1"])
             return Cast(lexical, value, (), lexical, pl.when(lexical).then(value))
         case Kind.DATE:
-            return _date()
+            return date_cast()
         case Kind.DATE_TIME:
-            return _date_time(timezone)
-
-
-def limit(holds: pl.Expr, complaint: str) -> Rule:
-    return Rule("OUT_OF_RANGE", holds, complaint)
+            return date_time_cast(timezone)
 
 
 def _string(lexical: pl.Expr, type: ValueType, simple: SimpleType) -> Cast:
@@ -91,75 +68,6 @@ def _float(lexical: pl.Expr) -> Cast:
     return Cast(lexical, value, (rule,), lexical & rule.holds, value)
 
 
-def _calendar(builtin: str) -> tuple[pl.Expr, pl.Expr]:
-    """Whether the text is lexical, and its day. The calendar repeats every 400 years."""
-    shaped = matches(TEXT, BUILTINS[builtin].lexical or "")
-    leap_day = TEXT.str.contains(
-        "(?:0[48]|[2468][048]|[13579][26]|(?:[02468][048]|[13579][26])00)-02-29"
-    )
-    exists = ~TEXT.str.contains("-02-(?:29|30|31)|-(?:04|06|09|11)-31") | leap_day
-    is_storable = TEXT.str.slice(4, 1).eq("-") & ~TEXT.str.starts_with("-")
-    day = pl.when(shaped & is_storable).then(TEXT.str.head(10))
-    return shaped & exists, day.str.to_date("%Y-%m-%d", strict=False, cache=False)
-
-
-def _date() -> Cast:
-    lexical, day = _calendar("date")
-    in_utc = TEXT.str.slice(10).is_in(["", "Z", "+00:00", "-00:00"])
-    limits = (
-        limit(VALUE.is_not_null(), _YEARS),
-        limit(
-            in_utc,
-            "has an offset, which a stored date does not keep. "
-            "The setting `date_formats: '%Y-%m-%d%z'` drops it",
-        ),
-    )
-    usual = pl.when(matches(TEXT, _USUAL_DATE)).then(TEXT)
-    usual_value = usual.str.to_date("%Y-%m-%d", strict=False, cache=False)
-    return Cast(lexical, day, limits, VALUE.is_not_null(), usual_value)
-
-
-def _date_time(timezone: str | None) -> Cast:
-    lexical, day = _calendar("dateTime")
-    fraction = TEXT.str.slice(19).str.extract(r"^\.([0-9]{1,6})").str.pad_end(6, "0")
-    seconds = _number(11) * 3_600 + _number(14) * 60 + _number(17)
-    micros = seconds * 1_000_000 + fraction.cast(pl.Int64).fill_null(0)
-    clock = day.cast(pl.Datetime("us")) + micros.cast(pl.Duration("us"))
-    sign = TEXT.str.slice(-6, 1).replace_strict({"+": 1, "-": -1}, default=None)
-    east = (
-        pl.when(TEXT.str.ends_with("Z")).then(0).otherwise(sign * (_number(-5) * 60 + _number(-2)))
-    )
-    value = (clock - (east * 60_000_000).cast(pl.Duration("us"))).dt.replace_time_zone("UTC")
-    has_offset = TEXT.str.contains("(?:Z|[+-][0-9]{2}:[0-9]{2})$")
-    if timezone:
-        local = clock.dt.replace_time_zone(timezone, ambiguous="null", non_existent="null")
-        value = pl.when(has_offset).then(value).otherwise(local.dt.convert_time_zone("UTC"))
-        complaint = f"does not exist, or exists twice, in {timezone}, where the clocks change then"
-    else:
-        complaint = "has no offset such as Z or +01:00. The setting `timezone` says where it is"
-    earliest, latest = datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC)
-    limits = (
-        limit(
-            TEXT.str.contains("^[0-9]{4}-") & VALUE.is_between(earliest, latest).fill_null(True),
-            _YEARS,
-        ),
-        limit(VALUE.is_not_null(), complaint),
-        limit(
-            ~TEXT.str.contains(r"\.[0-9]{6}0*[1-9]"),
-            "has more than the 6 fractional digits of a second that can be stored",
-        ),
-    )
-    usual = pl.when(matches(TEXT, _USUAL_TIME)).then(TEXT)
-    usual_value = usual.str.to_datetime(
-        "%Y-%m-%dT%H:%M:%SZ", time_unit="us", time_zone="UTC", strict=False, cache=False
-    )
-    return Cast(lexical, value, limits, VALUE.is_not_null(), usual_value)
-
-
-def _number(at: int) -> pl.Expr:
-    return TEXT.str.slice(at, 2).cast(pl.Int64, strict=False)
-
-
 def typed_test(
     simple: SimpleType, type: ValueType, facet: Facet, timezone: str | None
 ) -> pl.Expr | None:
@@ -191,18 +99,4 @@ def _typed(text: str, type: ValueType, facet: str, timezone: str | None) -> obje
             return text in ("true", "1")
         case Kind.DATE:
             return date.fromisoformat(text) if len(text) == len("2026-01-31") else None
-    return _instant(text, facet, timezone)
-
-
-def _instant(text: str, facet: str, timezone: str | None) -> datetime | None:
-    """A bound without an offset is in the declared zone, or else must hold in every zone."""
-    cast = _date_time(timezone or "UTC")
-    frame = pl.DataFrame({"text": [text]}).with_columns(value=cast.value)
-    if not frame.select(pl.all_horizontal(rule.holds for rule in cast.limits)).item():
-        return None
-    instant: datetime = frame.item(0, "value")
-    if timezone or text.endswith("Z") or text[-6] in "+-":
-        return instant
-    if facet == "enumeration" or not date.min.year < instant.year < date.max.year:
-        return None
-    return instant + timedelta(seconds=WIDEST_OFFSET if facet.startswith("min") else -WIDEST_OFFSET)
+    return facet_instant(text, facet, timezone)

@@ -6,12 +6,13 @@ from functools import cached_property
 import polars as pl
 
 from loadbay.records.builtins import BUILTINS, MAX_TYPED_LENGTH, simple_type, whitespace_of
-from loadbay.records.casts import TEXT, VALUE, compile_cast, limit, typed_test
+from loadbay.records.casts import compile_cast, typed_test
 from loadbay.records.conventions import Conventions
-from loadbay.records.facets import BLANKS, DIGITS, Rule, all_hold, facet_rule, form_of, normalize
+from loadbay.records.facets import BLANKS, DIGITS, facet_rule, form_of, normalize
 from loadbay.records.faults import Checked, describe
 from loadbay.records.patterns import compile_pattern
 from loadbay.records.rewriting import compile_rewrite, settings_hint
+from loadbay.records.rules import TEXT, VALUE, Rule, all_hold, limit
 from loadbay.records.types import Facet, Field, Kind
 
 CELL = pl.col("cell")  # As it arrived.
@@ -35,6 +36,7 @@ class FieldCheck:
         self.field, self._conventions, self._spelling = field, conventions, spelling
         self._simple = simple_type(field)
         self._builtin = BUILTINS[self._simple.builtin]
+        self._is_text = field.type.kind is Kind.STRING and not self._builtin.is_ordered
         self._cast = compile_cast(self._simple, field.type, conventions.timezone)
         self._rewrite = compile_rewrite(self._simple.builtin, conventions, _CLEAN)
 
@@ -50,6 +52,8 @@ class FieldCheck:
         is_plain = frame.select(self._is_plain).to_series()
         if is_plain.all(ignore_nulls=False):
             return Checked(values)
+        if not is_plain.any():
+            return self.judge(cells)
         doubtful = is_plain.fill_null(False).not_().arg_true()
         return self.judge(cells.gather(doubtful)).within(values, doubtful)
 
@@ -77,12 +81,17 @@ class FieldCheck:
         if self.field.optional:
             broken = pl.when(~is_absent).then(broken)
         value = pl.when(TEXT.is_not_null()).then(self._cast.value)
-        names = ("clean", "text", "value", "broken")
-        return list(map(pl.Expr.alias, (self._cleaned(), text, value, broken), names))
+        return [
+            self._cleaned().alias("clean"),
+            text.alias("text"),
+            *self._cast.parts,
+            value.alias("value"),
+            broken.alias("broken"),
+        ]
 
     def _cleaned(self) -> pl.Expr:
         clean = CELL.str.strip_chars(BLANKS) if self._is_trimmed else CELL
-        if self.field.type.kind is Kind.STRING:
+        if self._is_text:
             clean = normalize(self._simple, clean)
         absences = self._absences
         if self._spelling is Spelling.XML and self.field.default is not None:
@@ -104,7 +113,7 @@ class FieldCheck:
     @cached_property
     def _is_trimmed(self) -> bool:
         if self._spelling is not Spelling.TABULAR:
-            return self._spelling is Spelling.XML and self.field.type.kind is not Kind.STRING
+            return self._spelling is Spelling.XML and not self._is_text
         simple = self._simple
         return bool(
             self._builtin.lexical
@@ -152,7 +161,7 @@ class FieldCheck:
             tests.append(~TEXT.is_in(self._conventions.null_markers))
         for facet in self._simple.facets:
             if facet.name == "totalDigits":
-                tests.append(TEXT.str.len_bytes() <= int(facet.value))
+                tests.append(TEXT.str.len_bytes() <= facet.count)
             elif (typed := self.typed_test(facet)) is not None:
                 tests.append(typed)
             elif facet.name not in DIGITS and (rule := facet_rule(self._simple, facet, TEXT)):

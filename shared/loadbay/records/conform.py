@@ -7,12 +7,12 @@ from decimal import Decimal
 import polars as pl
 
 from loadbay.records.builtins import simple_type, whitespace_of
-from loadbay.records.casts import VALUE
 from loadbay.records.checks import FieldCheck, Spelling
 from loadbay.records.conventions import Conventions
-from loadbay.records.facets import BOUNDS, DIGITS, all_hold
+from loadbay.records.facets import BOUNDS
 from loadbay.records.faults import Checked, faults_where, split
-from loadbay.records.types import Facet, Field, Kind, RecordType, ValueType
+from loadbay.records.rules import VALUE, all_hold
+from loadbay.records.types import MAX_DIGITS, Facet, Field, Kind, RecordType, ValueType
 
 MAX_KEY_BYTES = 2_000  # PostgreSQL cannot index much more.
 
@@ -68,66 +68,72 @@ def lexical_text(values: pl.Series) -> pl.Series:
 
 def _compile(given: Field | None, target: Field) -> Callable[[pl.DataFrame], Checked]:
     """A default stands in for a field that is not given at all, and never for a null."""
+    target = target if given is None else replace(target, default=None)
+    check = FieldCheck(target, Conventions.model_construct(), Spelling.JSON)
     if given is None:
-        check = FieldCheck(target, Conventions.model_construct(), Spelling.JSON)
         return lambda frame: check.read(pl.repeat(None, len(frame), dtype=pl.String, eager=True))
-    column = _Column(given, replace(target, default=None))
-    return lambda frame: column.conform(frame.get_column(target.name))
+    if target.type.kind is Kind.STRING and not _is_text_implied(given, target):
+        return lambda frame: check.read(frame.get_column(target.name).cast(pl.String))
+    tests = [] if target.type.kind is Kind.STRING else _typed_tests(given, check)
+    fits = all_hold(tests).fill_null(False) if tests else None
+    return lambda frame: _conform(frame.get_column(target.name), fits, check)
 
 
-class _Column:
+def _conform(given: pl.Series, fits: pl.Expr | None, check: FieldCheck) -> Checked:
     """Tests the typed values, and reads the doubtful ones again as text to name their faults."""
+    values = given.cast(check.field.type.dtype, strict=False)
+    has_no_gap = check.field.optional or not given.null_count()
+    if fits is None and has_no_gap and values.dtype == given.dtype:
+        return Checked(values)
+    # The cast rounds, which the way back shows.
+    is_exact = values.cast(given.dtype, strict=False).eq_missing(given)
+    is_fit = is_exact & values.is_not_null()
+    if fits is not None:
+        is_fit &= values.to_frame("value").select(fits).to_series()
+    if check.field.optional:
+        is_fit |= given.is_null()
+    if is_fit.all():
+        return Checked(values)
+    doubtful = is_fit.not_().arg_true()
+    exact, inexact = (lexical_text(column.gather(doubtful)) for column in (values, given))
+    if given.dtype == pl.Decimal:
+        inexact = inexact.str.replace(r"\.0*$|(\.[0-9]*[1-9])0*$", "${1}")
+    return check.judge(exact.zip_with(is_exact.gather(doubtful), inexact)).within(values, doubtful)
 
-    def __init__(self, given: Field, target: Field) -> None:
-        self._target = target
-        self._check = FieldCheck(target, Conventions.model_construct(), Spelling.JSON)
-        tests = _tests(given, target, self._check)
-        self._is_read_as_text = tests is None
-        self._fits = all_hold(tests).fill_null(target.optional) if tests else None
 
-    def conform(self, values: pl.Series) -> Checked:
-        if self._is_read_as_text:
-            return self._check.read(lexical_text(values))
-        dtype = self._target.type.dtype
-        cast = values if values.dtype == dtype else values.cast(dtype, strict=False)
-        if self._fits is not None:
-            fits = values.to_frame("value").select(self._fits).to_series()
-        elif self._target.optional or not values.null_count():
-            return Checked(cast)
+def _is_text_implied(given: Field, target: Field) -> bool:
+    """Text that was computed, and not read against a simple type, might even hold a NUL."""
+    if given.simple is None:
+        return False
+    have, want = given.simple, simple_type(target)
+    is_free = want.builtin == "string" and not want.members
+    return (
+        (is_free or replace(have, facets=()) == replace(want, facets=()))
+        and whitespace_of(want) in ("preserve", whitespace_of(have))
+        and _is_at_most(given.type.max_length, target.type.max_length)
+        and all(_is_implied(facet, given) for facet in want.facets)
+    )
+
+
+def _typed_tests(given: Field, check: FieldCheck) -> list[pl.Expr]:
+    """What `given` does not already imply. A facet that needs the text passes no value."""
+    target = check.field.type
+    tests = _capacity(given.type, target)
+    for facet in simple_type(check.field).facets:
+        if _is_implied(facet, given) or facet.name in ("fractionDigits", "whiteSpace"):
+            continue
+        if facet.name == "totalDigits":
+            tests.append(_has_whole_digits(facet.count - _scale(target), target))
         else:
-            fits = values.is_not_null()
-        if fits.all():
-            return Checked(cast)
-        doubtful = fits.not_().arg_true()
-        return self._check.judge(lexical_text(values.gather(doubtful))).within(cast, doubtful)
-
-
-def _tests(given: Field, target: Field, check: FieldCheck) -> list[pl.Expr] | None:
-    """What `given` does not already imply. None where that takes the values' text."""
-    have, want = simple_type(given), simple_type(target)
-    facets = [facet for facet in want.facets if not _is_implied(facet, given)]
-    if target.type.kind is Kind.STRING:
-        is_free = want.builtin == "string" and not want.members
-        is_alike = replace(have, facets=()) == replace(want, facets=()) or is_free
-        is_kept = whitespace_of(want) in ("preserve", whitespace_of(have))
-        is_short = _is_at_most(given.type.max_length, target.type.max_length)
-        return [] if is_alike and is_kept and is_short and not facets else None
-    if given.type.dtype != target.type.dtype:
-        return None
-    total = want.number("totalDigits")
-    counts_digits = total is not None and total < _digits(target.type)
-    tests = [check.typed_test(facet) for facet in facets if facet.name not in DIGITS]
-    if any(test is None for test in tests) or (
-        counts_digits and want.facet("totalDigits") in facets
-    ):
-        return None
-    return [test for test in tests if test is not None] + _capacity(given.type, target.type)
+            typed = check.typed_test(facet)
+            tests.append(pl.lit(False) if typed is None else typed)
+    return tests
 
 
 def _is_implied(facet: Facet, given: Field) -> bool:
     have = simple_type(given)
     own = have.facet(facet.name)
-    if facet.name == "maxLength" and _is_at_most(given.type.max_length, int(facet.value)):
+    if facet.name == "maxLength" and _is_at_most(given.type.max_length, facet.count):
         return True
     if own and facet.name in BOUNDS and given.type.kind in _EXACT_NUMBERS:
         at_least = Decimal(own.value) >= Decimal(facet.value)
@@ -139,13 +145,21 @@ def _is_at_most(length: int | None, most: int | None) -> bool:
     return most is None or (length is not None and length <= most)
 
 
-def _digits(type: ValueType) -> int:
-    return type.whole_digits + type.scale if type.kind is Kind.DECIMAL else len(str(2**type.bits))
-
-
 def _capacity(given: ValueType, target: ValueType) -> list[pl.Expr]:
-    if target.kind is Kind.INT and target.bits < given.bits:
+    is_alike = given.kind is target.kind
+    if target.kind is Kind.INT and not (is_alike and given.bits <= target.bits):
         return [VALUE.is_between(-(2 ** (target.bits - 1)), 2 ** (target.bits - 1) - 1)]
-    if target.kind is Kind.DECIMAL and target.whole_digits < given.whole_digits:
-        return [VALUE.abs() < pl.lit(Decimal(10**target.whole_digits), target.dtype)]
+    if target.kind is Kind.DECIMAL and not (is_alike and given.whole_digits <= target.whole_digits):
+        return [_has_whole_digits(target.whole_digits, target)]
     return []
+
+
+def _has_whole_digits(most: int, type: ValueType) -> pl.Expr:
+    if most + _scale(type) >= MAX_DIGITS:
+        return VALUE.is_not_null()
+    dtype = pl.Decimal(MAX_DIGITS, _scale(type))
+    return VALUE.cast(dtype).abs() < pl.lit(Decimal(f"1E{most}"), dtype)
+
+
+def _scale(type: ValueType) -> int:
+    return type.scale if type.kind is Kind.DECIMAL else 0

@@ -2,7 +2,6 @@
 
 import operator
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import reduce
 from typing import Any
 
@@ -10,6 +9,7 @@ import polars as pl
 
 from loadbay.records.builtins import BUILTINS, whitespace_of
 from loadbay.records.patterns import compile_pattern, matches
+from loadbay.records.rules import Rule, all_hold, each_distinct
 from loadbay.records.types import Facet, Kind, SimpleType
 from loadbay.records.values import compare
 
@@ -28,17 +28,6 @@ LENGTHS: dict[str, tuple[Callable[[pl.Expr, int], pl.Expr], str]] = {
     "maxLength": (operator.le, "at most"),
 }
 DIGITS = ("totalDigits", "fractionDigits")
-
-
-@dataclass(frozen=True)
-class Rule:
-    code: str
-    holds: pl.Expr
-    complaint: str  # Completes "The value 'x' of 'field' ...".
-
-
-def all_hold(conditions: list[pl.Expr]) -> pl.Expr:
-    return reduce(operator.and_, conditions) if conditions else pl.lit(True)
 
 
 def normalize(simple: SimpleType, text: pl.Expr) -> pl.Expr:
@@ -65,7 +54,7 @@ def is_lexical(simple: SimpleType, text: pl.Expr) -> pl.Expr:
     if simple.members:
         return pl.any_horizontal(is_valid(member, text) for member in simple.members)
     if builtin.is_ordered and builtin.kind in (Kind.STRING, Kind.DATE, Kind.DATE_TIME):
-        return _each_distinct(text, lambda one: builtin.parse(one) is not None, pl.Boolean())
+        return each_distinct(text, lambda one: builtin.parse(one) is not None, pl.Boolean())
     return matches(text, builtin.lexical) if builtin.lexical else text.is_not_null()
 
 
@@ -101,14 +90,14 @@ def facet_rule(simple: SimpleType, facet: Facet, text: pl.Expr) -> Rule | None:
         return _digits_rule(facet, text)
     if facet.name in LENGTHS and BUILTINS[simple.builtin].counts_length:
         (test, words), (length, unit) = LENGTHS[facet.name], _length(simple, text)
-        complaint = f"must have {words} {_counted(int(facet.value), unit)}"
-        return Rule("WRONG_LENGTH", test(length, int(facet.value)), complaint)
+        complaint = f"must have {words} {_counted(facet.count, unit)}"
+        return Rule("WRONG_LENGTH", test(length, facet.count), complaint)
     return None
 
 
 def _digits_rule(facet: Facet, text: pl.Expr) -> Rule:
     """Zeros in front of a number and at the end of its fraction do not count."""
-    most = int(facet.value)
+    most = facet.count
     complaint = f"must have at most {_counted(most, 'digit')}"
     if facet.name == "fractionDigits":
         holds = ~text.str.contains(rf"\.[0-9]{{{min(most, 1_000)}}}0*[1-9]")
@@ -136,7 +125,7 @@ def _is_within(simple: SimpleType, facet: Facet, text: pl.Expr) -> pl.Expr:
         order = None if value is None or bound is None else compare(value, bound)
         return order is not None and bool(test(order, 0))
 
-    return _each_distinct(text, is_within, pl.Boolean())
+    return each_distinct(text, is_within, pl.Boolean())
 
 
 def _identity(simple: SimpleType, text: pl.Expr) -> pl.Expr:
@@ -150,7 +139,7 @@ def _identity(simple: SimpleType, text: pl.Expr) -> pl.Expr:
             for member in simple.members
         )
     if builtin.read:
-        return _each_distinct(text, lambda one: f"\0{builtin.parse(one)!r}", pl.String())
+        return each_distinct(text, lambda one: f"\0{builtin.parse(one)!r}", pl.String())
     return text
 
 
@@ -161,17 +150,6 @@ def _identities(simple: SimpleType, texts: tuple[str, ...]) -> list[str]:
 
 def _items(text: pl.Expr) -> pl.Expr:
     return text.str.extract_all("[^ ]+")
-
-
-def _each_distinct(text: pl.Expr, function: Callable[[str], object], dtype: pl.DataType) -> pl.Expr:
-    """The slow and exact way, for rare types: Python, once for each distinct text."""
-
-    def apply(texts: pl.Series) -> pl.Series:
-        distinct = texts.drop_nulls().unique()
-        results = pl.Series([function(one) for one in distinct], dtype=dtype)
-        return texts.replace_strict(distinct, results, default=None, return_dtype=dtype)
-
-    return text.map_batches(apply, dtype, is_elementwise=True)
 
 
 def _listed(values: tuple[str, ...], separator: str) -> str:

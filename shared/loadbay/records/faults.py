@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from loadbay.records.columns import FAULTS, ROW
-from loadbay.records.facets import Rule
+from loadbay.records.rules import Rule
 from loadbay.records.types import Dependency
 
 MAX_VALUE_KEPT = 200  # Characters of a cell in a fault's `value`,

@@ -23,6 +23,8 @@ class InlineField(Conventions):
 
     @pydantic.model_validator(mode="after")
     def _settings_suit_the_type(self) -> Self:
+        if self.name.startswith("$"):
+            raise ValueError("a field's name cannot start with '$'")
         for setting, kinds in _KINDS_OF_SETTING.items():
             if setting in self.model_fields_set and self.type not in kinds:
                 raise ValueError(f"'{setting}' does not apply to the type {self.type}")

@@ -12,13 +12,23 @@ NAME_START = (
 )
 NAME_PART = NAME_START + r"\-.0-9\xB7\u0300-\u036F\u203F\u2040"
 
-_NOTHING = r"[^\s\S]"
 _SETS = {
     "s": r"[ \t\n\r]",
     "d": r"\p{Nd}",
     "w": r"[^\p{P}\p{Z}\p{C}]",
     "i": f"[:{NAME_START}]",
     "c": f"[:{NAME_PART}]",
+}
+# Where XSD's table differs from today's Unicode. No text holds a surrogate.
+_AS_IN_XSD = {
+    **dict.fromkeys(("Cs", "IsHighSurrogates", "IsLowSurrogates"), r"[^\s\S]"),
+    "IsHighPrivateUseSurrogates": r"[^\s\S]",
+    "IsPrivateUse": r"\p{Co}",
+    "IsSpecials": r"[\uFEFF\uFFF0-\uFFFD]",
+    "IsArabicPresentationForms-B": r"[\uFE70-\uFEFE]",
+    "IsHangulSyllables": r"[\uAC00-\uD7A3]",
+    "IsCJKUnifiedIdeographsExtensionA": r"[\u3400-\u4DB5]",
+    "IsCJKUnifiedIdeographsExtensionB": r"[\U00020000-\U0002A6D6]",
 }
 _ESCAPED = {"n": "\n", "r": "\r", "t": "\t"} | {char: char for char in r"\|.-^?*+{}()[]"}
 _CATEGORY = re.compile("L[ultmo]?|M[nce]?|N[dlo]?|P[cdseifo]?|Z[slp]?|S[mcko]?|C[cfon]?")
@@ -199,10 +209,8 @@ def _property(name: str) -> str:
     """The characters of a Unicode category or block."""
     if _CATEGORY.fullmatch(name):
         return rf"\p{{{name}}}"
-    if name == "Cs" or re.fullmatch("Is(High|HighPrivateUse|Low)Surrogates", name):
-        return _NOTHING  # No text holds half of a character.
-    if name == "IsPrivateUse":
-        return r"\p{Co}"  # XSD's block takes in the two private planes.
+    if name in _AS_IN_XSD:
+        return _AS_IN_XSD[name]
     from elementpath.regex import RegexError, unicode_subset  # Slow to import, and rarely needed.
 
     try:

@@ -78,7 +78,7 @@ def _number(conventions: Conventions, text: pl.Expr, is_whole: bool) -> Rewrite 
         text = _without_overpunch(text)
         traits.append("an overpunched sign")
     if conventions.grouping:
-        text = _without_grouping(text, conventions.grouping, point)
+        text = _without_grouping(text, conventions.grouping, None if is_whole else point)
         traits.append(f"'{conventions.grouping}' between groups of digits")
     if implied:
         text = _with_point(text, implied)
@@ -98,13 +98,14 @@ def _without_overpunch(text: pl.Expr) -> pl.Expr:
     return pl.when(is_punched).then(sign + text.str.head(-1) + last.replace(digits)).otherwise(text)
 
 
-def _without_grouping(text: pl.Expr, grouping: str, point: str) -> pl.Expr:
+def _without_grouping(text: pl.Expr, grouping: str, point: str | None) -> pl.Expr:
     """Only groups of three, or India's of two and then three: 1,5 is never 15."""
     mark = _SPACES if grouping == " " else "['\u2019]" if grouping == "'" else re.escape(grouping)
     groups = f"(?:(?:{mark}[0-9]{{3}})*|(?:{mark}[0-9]{{2}})+){mark}[0-9]{{3}}"
     if grouping == point:  # The settings contradict each other, so neither reading is safe.
         return pl.when(~text.str.contains(mark)).then(text)
-    is_grouped = matches(text, f"[+-]?[1-9][0-9]{{0,2}}{groups}(?:[{point}][0-9]*)?")
+    fraction = f"(?:[{point}][0-9]*)?" if point else ""
+    is_grouped = matches(text, f"[+-]?[1-9][0-9]{{0,2}}{groups}{fraction}")
     return pl.when(is_grouped).then(text.str.replace_all(mark, "")).otherwise(text)
 
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 from fractions import Fraction
 from math import ceil, floor
 
-from loadbay.records.builtins import BUILTINS
+from loadbay.records.builtins import BUILTINS, simple_type
 from loadbay.records.patterns import compile_pattern
 from loadbay.records.types import MAX_DIGITS, Facet, Field, Kind, RecordType, SimpleType, ValueType
 
@@ -34,18 +34,15 @@ def as_stored(record: RecordType) -> RecordType:
 
 
 def _as_stored(field: Field) -> Field:
-    total = field.simple.number("totalDigits") if field.simple else None
-    if total is None or not (field.simple and field.simple.facet("fractionDigits")):
+    simple, type = simple_type(field), field.type
+    total, fraction = simple.count("totalDigits"), simple.count("fractionDigits")
+    if type.kind is not Kind.DECIMAL or total is None or fraction is None:
         return field
-    whole_digits = min(field.type.whole_digits, total - field.type.scale)
-    is_decimal = field.type.kind is Kind.DECIMAL
-    return (
-        replace(field, type=replace(field.type, whole_digits=whole_digits)) if is_decimal else field
-    )
+    return replace(field, type=replace(type, whole_digits=min(type.whole_digits, total - fraction)))
 
 
 def _scale(simple: SimpleType) -> int:
-    declared, total = simple.number("fractionDigits"), simple.number("totalDigits")
+    declared, total = simple.count("fractionDigits"), simple.count("totalDigits")
     if declared is not None:
         return min(declared, MAX_DIGITS)
     return min(total or DEFAULT_SCALE, DEFAULT_SCALE)
@@ -53,7 +50,7 @@ def _scale(simple: SimpleType) -> int:
 
 def _extent(simple: SimpleType) -> tuple[int, int]:
     """Whole numbers between which the whole part of every value lies."""
-    widest = 10 ** min(simple.number("totalDigits") or MAX_DIGITS, MAX_DIGITS) - 1
+    widest = 10 ** min(simple.count("totalDigits") or MAX_DIGITS, MAX_DIGITS) - 1
     lows, highs = [-widest], [widest]
     for facet in simple.facets:
         if facet.name == "enumeration":
@@ -86,5 +83,5 @@ def _max_length(simple: SimpleType) -> int | None:
         elif facet.name == "enumeration" and is_text:
             limits.append(max(map(len, facet.values)))
         elif facet.name in ("length", "maxLength") and is_text and builtin.counts_length:
-            limits.append(int(facet.value))
+            limits.append(facet.count)
     return max(min(limits), 1) if min(limits) <= MAX_VARCHAR else None

@@ -57,6 +57,11 @@ class Facet:
     def value(self) -> str:
         return self.values[0]
 
+    @property
+    def count(self) -> int:
+        """Of characters, items or digits. No cell reaches 2**31, so a larger count is as good."""
+        return min(int(self.value), 2**31)
+
 
 @dataclass(frozen=True)
 class SimpleType:
@@ -70,9 +75,8 @@ class SimpleType:
     def facet(self, name: str) -> Facet | None:
         return next((facet for facet in self.facets if facet.name == name), None)
 
-    def number(self, name: str) -> int | None:
-        """The value of a facet that counts characters or digits."""
-        return int(facet.value) if (facet := self.facet(name)) else None
+    def count(self, name: str) -> int | None:
+        return facet.count if (facet := self.facet(name)) else None
 
     def restrict(self, *facets: Facet) -> "SimpleType":
         """A facet replaces the base type's of that name, but every pattern stays in force."""

@@ -11,9 +11,10 @@ from urllib.parse import unquote
 from lxml import etree
 
 from loadbay.diagnostics.findings import Findings, Position
+from loadbay.records.patterns import compile_pattern
 
 XS = "http://www.w3.org/2001/XMLSchema"
-_XML_BASE = "{http://www.w3.org/XML/1998/namespace}base"
+_XML = "http://www.w3.org/XML/1998/namespace"
 _NOT_A_PLAIN_PATH = re.compile(r"^/|[:%\\?#]")
 _ONLY_IN_1_1 = (
     "assert", "assertion", "alternative", "openContent", "defaultOpenContent", "override",
@@ -64,7 +65,10 @@ class Node:
         if not namespace and not self.element.getroottree().getroot().get("targetNamespace"):
             namespace = self.namespace  # An included file without a namespace takes its includer's.
         if prefix == "xml":
-            namespace = etree.QName(_XML_BASE).namespace
+            namespace = _XML
+        if namespace != XS and (kind, namespace, name) not in self.definitions:
+            message = f"This is not a valid XSD: the {kind} '{reference}' is not defined."
+            raise Unsupported("E200", self.position, message)
         return name if namespace == XS else self.definitions[kind, namespace, name]
 
     def unsupported(self, what: str) -> Unsupported:
@@ -83,17 +87,16 @@ class SchemaFiles:
         self._top = self._read(file, "")
 
     def check(self) -> None:
-        """libxml2 holds the schema to the rules of XSD. Its regex dialect is not used."""
+        """libxml2 holds the schema to the rules of XSD, so reading it can take them as given."""
         try:
             etree.XMLSchema(self._top)
         except etree.XMLSchemaParseError as invalid:
             for error in invalid.error_log.filter_from_errors():
-                if error.domain_name != "REGEXP" and "regular expression" not in error.message:
-                    path = Path(unquote(error.filename.removeprefix("file://")))
-                    file = os.path.relpath(path, self._root) if path.is_absolute() else self.file
-                    reason = error.message.replace(f"{{{XS}}}", "xs:").rstrip(". \n")
-                    at = Position(file, max(error.line, 1))
-                    self._findings.add("E200", at, f"This is not a valid XSD: {reason}.")
+                path = Path(unquote(error.filename.removeprefix("file://")))
+                file = os.path.relpath(path, self._root) if path.is_absolute() else self.file
+                reason = error.message.replace(f"{{{XS}}}", "xs:").rstrip(". \n")
+                at = Position(file, max(error.line, 1))
+                self._findings.add("E200", at, f"This is not a valid XSD: {reason}.")
 
     def _read(self, file: str, inherited_namespace: str) -> Any:
         try:
@@ -109,9 +112,11 @@ class SchemaFiles:
 
     def _parse(self, file: str) -> Any:
         path = self._root / file
+        if not self._is_inside(file):
+            raise Unsupported("E201", Position(file), f"'{file}' is not a file inside the package.")
         parser = etree.XMLParser(resolve_entities=False, no_network=True, remove_comments=True)
         try:
-            top = etree.fromstring(path.read_bytes(), parser, base_url=str(path))
+            top = etree.fromstring(path.read_bytes(), parser, base_url=path.as_uri())
         except etree.XMLSyntaxError as error:
             message = f"This is not well-formed XML: {error.msg}."
             raise Unsupported("E200", Position(file, error.lineno or 1), message) from None
@@ -124,7 +129,7 @@ class SchemaFiles:
         return top
 
     def _define(self, schema: Node) -> None:
-        for refusal in _never_supported(schema):
+        for refusal in _unusable_parts(schema):
             self._findings.add(*refusal.args)
         for node in schema.children():
             if node.tag in ("include", "import") and node.get("schemaLocation"):
@@ -136,22 +141,30 @@ class SchemaFiles:
     def _draw_in(self, node: Node) -> None:
         location = node.element.get("schemaLocation")
         file = os.path.normpath(Path(node.file).parent / location)
-        path = self._root / file
-        is_inside = not file.startswith("..") and path.resolve().is_relative_to(self._root)
-        if _NOT_A_PLAIN_PATH.search(location) or not is_inside or not path.is_file():
+        if _NOT_A_PLAIN_PATH.search(location) or not self._is_inside(file):
             message = f"The schemaLocation '{location}' is not a file inside the package."
             self._findings.add("E201", node.position, message)
         else:
             self.drawn_in.add(file)
             self._read(file, node.namespace if node.tag == "include" else "")
 
+    def _is_inside(self, file: str) -> bool:
+        path = Path(os.path.realpath(self._root / file))
+        return not file.startswith("../") and path.is_relative_to(self._root) and path.is_file()
 
-def _never_supported(schema: Node) -> Iterator[Unsupported]:
+
+def _unusable_parts(schema: Node) -> Iterator[Unsupported]:
     for element in schema.element.iter(f"{{{XS}}}*"):
         node = replace(schema, element=element)
         if node.tag == "redefine":
             yield node.unsupported("xs:redefine")
         elif node.tag in _ONLY_IN_1_1:
             yield node.unsupported(f"xs:{node.tag}, of XSD 1.1,")
-        elif node.get(_XML_BASE):
+        elif node.get(f"{{{_XML}}}base"):
             yield node.unsupported("xml:base")
+        elif node.tag == "pattern":
+            try:
+                compile_pattern(source := element.get("value", ""))
+            except ValueError as reason:
+                message = f"The pattern '{source}' cannot be used: {reason}."
+                yield Unsupported("E203", node.position, message)

@@ -8,8 +8,9 @@ import polars as pl
 
 from loadbay.diagnostics.findings import Findings
 from loadbay.records.facets import is_valid
+from loadbay.records.presence import Group, Part, conditional_names, dependencies_of, fields_of
 from loadbay.records.sizing import value_type
-from loadbay.records.types import Dependency, Facet, Field, RecordType, SimpleType
+from loadbay.records.types import Facet, Field, RecordType, SimpleType
 from loadbay.records.xsd_files import Node, Unsupported
 from loadbay.records.xsd_simple import declared_type, normalized, read_simple, restricted
 
@@ -20,15 +21,6 @@ _PARTICLES = ("element", "sequence", "all", "choice", "group", "any")
 _ATTRIBUTES = ("attribute", "attributeGroup", "anyAttribute")
 
 Steps = tuple[str, ...]  # From the record's element down.
-
-
-@dataclass(frozen=True)
-class _Group:
-    """Fields and groups that occur together, or of which only one occurs."""
-
-    parts: "tuple[_Group | Field, ...]" = ()
-    optional: bool = False
-    is_choice: bool = False
 
 
 @dataclass(frozen=True)
@@ -43,16 +35,21 @@ class _Content:
 def flatten(node: Node, findings: Findings) -> RecordType | None:
     found_before = len(findings.found)
     walk = _Walk(node.get("name"), findings)
-    type = _element_type(node) if node.tag == "element" else node
-    whole = walk.guarded(node, lambda: walk.inside(node, type, ()))
-    dependencies: list[Dependency] = []
-    fields = tuple(_fields(whole, None, dependencies))
+    whole = walk.guarded(node, lambda: walk.inside(node, ()))
+    # A default there would bring in a group, or a branch of a choice, that a record left out.
+    conditional = conditional_names(whole)
+    for name in conditional:
+        if "default" in (declaration := walk.nodes[name]).element.attrib:
+            what = f"The default of '{name}', inside a choice or an optional group,"
+            findings.add(*declaration.unsupported(what).args)
+    fields = [
+        replace(one, default=None) if one.name in conditional else one for one in fields_of(whole)
+    ]
+    if not fields and len(findings.found) == found_before:
+        findings.add(*node.unsupported(f"The record '{walk.name}', which has no field,").args)
     if len(findings.found) > found_before:
         return None
-    if not fields:
-        findings.add(*node.unsupported(f"A record without fields, as '{walk.name}' is,").args)
-        return None
-    return RecordType(walk.name, fields, tuple(dependencies))
+    return RecordType(walk.name, tuple(fields), tuple(dependencies_of(whole)))
 
 
 class _Walk:
@@ -61,18 +58,21 @@ class _Walk:
         self._open: list[object] = []
         self._parts = 0
         self._paths: dict[str, str] = {}
+        self.nodes: dict[str, Node] = {}  # Where each field is declared.
 
-    def guarded(self, node: Node, read: Callable[[], _Group | Field]) -> _Group | Field:
+    def guarded(self, node: Node, read: Callable[[], Part]) -> Part:
         """Reports a part that cannot be used and goes on, so that one run names them all."""
         self._parts += 1
         if self._parts > MAX_PARTS + 1:
-            return _Group()
+            return Group()
         try:
             with self._entering(node):
                 return read()
         except Unsupported as refusal:
             self._findings.add(*refusal.args)
-            return _Group()
+        except RecursionError:
+            self._findings.add(*node.unsupported("So long a chain of derived types").args)
+        return Group()
 
     @contextmanager
     def _entering(self, node: Node) -> Iterator[None]:
@@ -86,18 +86,20 @@ class _Walk:
         finally:
             self._open.pop()
 
-    def inside(self, element: Node, type: Node | str, steps: Steps) -> _Group:
+    def inside(self, element: Node, steps: Steps) -> Group:
+        """The content of an element, or of a complex type that stands for the record's."""
+        type = _element_type(element) if element.tag == "element" else element
         _refuse_open_ended(element, type)
         content = _content(type)
-        parts: list[_Group | Field] = []
+        parts: list[Part] = []
         if content.text:
             parts.append(self._field(element, content.text, steps))
         parts += [self._particle(node, steps) for node in content.particles]
         parts += [self._attribute(node, steps) for node in content.attributes.values()]
-        return _Group(tuple(parts), optional=element.is_true("nillable") and not content.text)
+        return Group(tuple(parts), optional=element.is_true("nillable") and not content.text)
 
-    def _particle(self, node: Node, steps: Steps) -> _Group | Field:
-        def read() -> _Group:
+    def _particle(self, node: Node, steps: Steps) -> Part:
+        def read() -> Group:
             name = node.get("name") or node.get("ref")
             if node.tag == "any":
                 raise node.unsupported("xs:any in a record")
@@ -106,14 +108,14 @@ class _Walk:
                 raise node.unsupported(f"A repeating {what} (maxOccurs) in a record")
             target = _referred(node)
             if node.tag == "element":
-                parts = [self.inside(target, _element_type(target), (*steps, target.get("name")))]
-                return _Group(tuple(parts), _is_zero(node, "minOccurs"))
+                parts = [self.inside(target, (*steps, target.get("name")))]
+                return Group(tuple(parts), _is_zero(node, "minOccurs"))
             inner = tuple(self._particle(child, steps) for child in target.children())
-            return _Group(inner, _is_zero(node, "minOccurs"), is_choice=node.tag == "choice")
+            return Group(inner, _is_zero(node, "minOccurs"), is_choice=node.tag == "choice")
 
-        return _Group() if _is_zero(node, "maxOccurs") else self.guarded(node, read)
+        return Group() if _is_zero(node, "maxOccurs") else self.guarded(node, read)
 
-    def _attribute(self, use: Node, steps: Steps) -> _Group | Field:
+    def _attribute(self, use: Node, steps: Steps) -> Part:
         def read() -> Field:
             if use.tag == "anyAttribute":
                 raise use.unsupported("xs:anyAttribute in a record")
@@ -122,9 +124,10 @@ class _Walk:
             has_value = {"default", "fixed"} & set(use.element.attrib)
             path = (*steps, f"@{declaration.get('name')}")
             field = self._field(use if has_value else declaration, simple, path)
-            return replace(field, optional=use.get("use") != "required")
+            is_required = use.get("use") == "required"
+            return replace(field, default=None) if is_required else replace(field, optional=True)
 
-        return _Group() if use.get("use") == "prohibited" else self.guarded(use, read)
+        return Group() if use.get("use") == "prohibited" else self.guarded(use, read)
 
     def _field(self, node: Node, simple: SimpleType, steps: Steps) -> Field:
         name = "_".join(step.lstrip("@") for step in steps) or self.name
@@ -132,7 +135,7 @@ class _Walk:
         if name in self._paths:
             message = f"'{self._paths[name]}' and '{path}' would both be the field '{name}'."
             raise Unsupported("E205", node.position, message)
-        self._paths[name] = path
+        self._paths[name], self.nodes[name] = path, node
         default = _default(node, simple)
         if default is not None and "fixed" in node.element.attrib:
             simple = simple.restrict(Facet("enumeration", (default,)))
@@ -199,50 +202,10 @@ def _content(type: Node | str) -> _Content:
 
 
 def _attributes(parent: Node) -> dict[str, Node]:
-    found = {}
+    found: dict[str, Node] = {}
     for node in parent.children(*_ATTRIBUTES):
         if node.tag == "attributeGroup":
             found |= _attributes(_referred(node))
         else:
             found[node.get("name") or node.get("ref")] = node
     return found
-
-
-def _fields(
-    part: _Group | Field, around: tuple[str, ...] | None, dependencies: list[Dependency]
-) -> Iterator[Field]:
-    """`around` names the fields of the nearest group that may be left out, if there is one."""
-    if isinstance(part, Field):
-        if around and not part.optional and (given := _without(around, (part.name,))):
-            dependencies.append(Dependency(given, (part.name,)))
-        # A default must not bring in a group, or a branch of a choice, that the record left out.
-        default = None if around and len(around) > 1 else part.default
-        yield replace(part, optional=part.optional or bool(around), default=default)
-        return
-    names = _names(part)
-    around = names if part.optional else around
-    branches = [_names(branch) for branch in part.parts if _names(branch)] * part.is_choice
-    for at, branch in enumerate(branches[1:], 1):
-        dependencies.append(Dependency(sum(branches[:at], ()), branch, excludes=True))
-    given = _without(around or (), names)
-    if part.is_choice and not _may_be_empty(part) and (given or not around):
-        dependencies.append(Dependency(given, names))
-    for inner in part.parts:
-        for field in _fields(inner, _names(inner) if part.is_choice else around, dependencies):
-            yield replace(field, default=None) if part.is_choice else field
-
-
-def _names(part: _Group | Field) -> tuple[str, ...]:
-    if isinstance(part, Field):
-        return (part.name,)
-    return tuple(name for inner in part.parts for name in _names(inner))
-
-
-def _without(names: tuple[str, ...], others: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(name for name in names if name not in others)
-
-
-def _may_be_empty(part: _Group | Field) -> bool:
-    if isinstance(part, Field) or part.optional or not part.parts:
-        return part.optional or isinstance(part, _Group)
-    return (any if part.is_choice else all)(map(_may_be_empty, part.parts))

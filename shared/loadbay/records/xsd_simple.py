@@ -1,7 +1,6 @@
 """An XSD's simple types, with each derivation chain folded into one set of facets."""
 
 from loadbay.records.builtins import BUILTINS, builtin_type, list_of, union_of, whitespace_of
-from loadbay.records.patterns import compile_pattern
 from loadbay.records.types import Facet, SimpleType
 from loadbay.records.xsd_files import Node, Unsupported
 
@@ -46,11 +45,6 @@ def normalized(simple: SimpleType, text: str) -> str:
 def _facet_value(base: SimpleType, facet: Node) -> str:
     text: str = facet.element.get("value")
     if facet.tag == "pattern":
-        try:
-            compile_pattern(text)
-        except ValueError as reason:
-            message = f"The pattern '{text}' cannot be used: {reason}."
-            raise Unsupported("E203", facet.position, message) from None
         return text
     if not facet.tag.endswith(("enumeration", "clusive")):
         return text.strip()

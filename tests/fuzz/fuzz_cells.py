@@ -1,0 +1,83 @@
+"""Fuzzes the XSD pattern parser, date formats and the reading of cells."""
+
+import sys
+import tempfile
+from functools import cache
+from pathlib import Path
+
+import polars as pl
+
+SEEDS = [r"CDR-[0-9]{4,12}", r"(\+|[a-z-[b]])*\p{Lu}?", "%d.%m.%Y %H:%M:%S%.f%z", "-1.234,50"]
+SEEDS += ["2026-09-06T09:14:02.5+01:00", "P1Y2M3DT4H5.5S", "0125K", "1e3"]
+
+
+def fuzz_pattern(source, cell):
+    from loadbay.records.patterns import compile_pattern
+
+    try:
+        pattern = compile_pattern(source)
+    except ValueError:
+        return
+    if pl.DataFrame({"text": [cell]}).select(pattern.matches(pl.col("text"))).item():
+        assert pattern.longest is None or len(cell) <= pattern.longest
+        assert not (pattern.is_solid and set(cell) & set(" \t\r\n\0"))
+
+
+def fuzz_date_format(text, cell):
+    from loadbay.records.date_formats import DateFormat
+
+    try:
+        format = DateFormat.parse(text)
+    except ValueError:
+        return
+    pl.DataFrame({"text": [cell]}).select(format.rewrite(pl.col("text")))
+
+
+@cache
+def checks():
+    from loadbay.records.builtins import BUILTINS, builtin_type
+    from loadbay.records.checks import FieldCheck, Spelling
+    from loadbay.records.conventions import Conventions
+    from loadbay.records.sizing import value_type
+    from loadbay.records.types import Field
+
+    declared = (
+        Conventions(),
+        Conventions(timezone="America/New_York", decimal_comma=True, grouping="."),
+        Conventions(overpunch=True, implied_decimals=2, date_formats=["%d.%m.%Y", "%H%M"]),
+    )
+    types = map(builtin_type, BUILTINS)
+    fields = [Field("v", value_type(simple), simple=simple) for simple in types]
+    return [FieldCheck(field, one, Spelling.TABULAR) for field in fields for one in declared]
+
+
+def fuzz_cells(check, cells):
+    """The shortcut must agree with the full reading."""
+    column = pl.Series(cells, dtype=pl.String)
+    outcomes = []
+    for checked in (check.read(column), check.judge(column)):
+        codes = {} if checked.faults is None else dict(checked.faults["at", "code"].rows())
+        outcomes.append([codes.get(at) or repr(checked.values[at]) for at in range(len(cells))])
+    assert outcomes[0] == outcomes[1]
+
+
+def fuzz(data):
+    first, _, second = data[1:].decode(errors="ignore").partition("\x01")
+    fuzz_pattern(first, second)
+    fuzz_date_format(first, second)
+    fuzz_cells(checks()[data[0] % len(checks()) if data else 0], [first, second])
+
+
+if __name__ == "__main__":
+    import atheris
+
+    with atheris.instrument_imports(include=["loadbay"]):
+        checks()
+    with tempfile.TemporaryDirectory() as corpus:
+        for at in range(len(checks())):
+            for number, seed in enumerate(SEEDS):
+                Path(corpus, f"{at}-{number}").write_bytes(
+                    bytes([at]) + f"{seed}\x01{seed}".encode()
+                )
+        atheris.Setup([*sys.argv, corpus], fuzz)
+        atheris.Fuzz()
