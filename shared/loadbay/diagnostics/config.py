@@ -1,5 +1,6 @@
 """YAML read into typed models, with the position of every key kept for findings."""
 
+import re
 from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import dataclass
@@ -14,6 +15,9 @@ from ruamel.yaml.error import YAMLError
 from loadbay.diagnostics.findings import Findings, Position, closest
 
 Key = str | int
+
+# The keys under which someone may have written a secret, whose value no finding repeats.
+_SECRET_KEY = re.compile(r"'(auth|apikey|value|sql|\w+[-_]ref)'")
 
 
 class Config(BaseModel):
@@ -71,6 +75,12 @@ class Yaml:
             return Position(at.file, at.line + 1, len(first) - len(first.lstrip()) + 1)
         return at.within(1, 2) if marker in ("'", '"') else at
 
+    @property
+    def as_written(self) -> str:
+        """The text of a number, which its value may not show."""
+        rest = self.lines[self.position.line - 1][self.position.column - 1 :]
+        return re.split(r"[\s,\]}]", rest)[0]
+
     def parse(self, model: type[Model], findings: Findings) -> Model | None:
         """An unknown key is reported and passed over, so that it hides no other finding."""
         data = {} if self.value is None else deepcopy(self.value)
@@ -100,7 +110,8 @@ class Yaml:
             reason = error["msg"].removeprefix("Value error, ").replace("Input should", "it should")
             if error["type"] == "model_type":
                 reason = "it should be a block of keys"
-            shown = "" if isinstance(node.value, dict | list) else f" '{node.value}'"
+            is_hidden = isinstance(node.value, dict | list | None) or _SECRET_KEY.fullmatch(name)
+            shown = "" if is_hidden else f" '{node.value}'"
             choices = error.get("ctx", {}).get("expected", "").split("'")[1::2]
             message = f"The value{shown} of {name} is wrong: {reason}."
             findings.add("E104", node.position, message, closest(str(node.value), choices))
@@ -117,8 +128,16 @@ def read_yaml(root: Path, file: str, findings: Findings) -> Yaml | None:
     except (YAMLError, ValueError, OSError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         at = Position(file, mark.line + 1, mark.column + 1) if mark else start
-        findings.add("E101", at, f"This is not valid YAML: {getattr(error, 'problem', error)}.")
+        findings.add("E101", at, f"This is not valid YAML: {_problem(error)}.")
     return None
+
+
+def _problem(error: Exception) -> str:
+    """The parser's reason, cut short of any value that it quotes, which may be a secret."""
+    if isinstance(error, UnicodeError):
+        return "the file is not UTF-8 text"
+    reason = str(getattr(error, "problem", None) or error).partition("\n")[0]
+    return re.sub(r"( with value|(?<=undefined alias)).*", "", reason)
 
 
 def _keys(annotation: Any, hyphens: bool, seen: frozenset[type] = frozenset()) -> Iterator[str]:

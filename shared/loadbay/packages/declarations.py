@@ -1,0 +1,55 @@
+"""What channels.yaml and datastores.yaml have in common: one list of named things."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, create_model
+
+from loadbay.diagnostics.config import Config, Yaml, read_yaml
+from loadbay.diagnostics.findings import Findings
+
+
+def _check_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._+-]{0,99}", name):
+        raise ValueError("it should be up to 100 letters, digits, dots, hyphens and underscores")
+    return name
+
+
+# Safe as it stands in a URL, a file's name and a metric's label.
+Name = Annotated[str, AfterValidator(_check_name)]
+
+
+@dataclass(frozen=True)
+class Declarations:
+    items: list[Yaml]
+    is_complete: bool = True  # False where a mistake hides a name, so that any name may exist.
+
+    @property
+    def by_name(self) -> dict[str, Yaml]:
+        """The first item of each name."""
+        return {item["name"].value: item for item in reversed(self.items) if _has_name(item)}
+
+
+def read_declarations(root: Path, kind: str, findings: Findings) -> Declarations:
+    """Reads the list `kind` of the file `kind`.yaml. The caller parses each item."""
+    listing: dict[str, Any] = {kind: (list[Any], ...)}
+    node = read_yaml(root, f"{kind}.yaml", findings)
+    if node is None or node.parse(create_model(kind, __base__=Config, **listing), findings) is None:
+        return Declarations([], is_complete=False)
+    items = list(node[kind])
+    report_repeats([item["name"] for item in items], "name", findings)
+    return Declarations(items, all(map(_has_name, items)))
+
+
+def report_repeats(nodes: list[Yaml], what: str, findings: Findings) -> None:
+    first: dict[str, Yaml] = {}
+    for node in nodes:
+        if isinstance(node.value, str) and first.setdefault(node.value, node) is not node:
+            line = first[node.value].position.line
+            findings.add("E105", node.position, f"The {what} '{node.value}' is on line {line} too.")
+
+
+def _has_name(item: Yaml) -> bool:
+    return isinstance(item["name"].value, str)

@@ -1,0 +1,1 @@
+"""Writes a first package from a sample file."""

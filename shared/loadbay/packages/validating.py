@@ -1,0 +1,76 @@
+"""The verdict that an upload would get, from the functions that the services call."""
+
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from uuid import UUID
+
+import polars as pl
+
+from loadbay.diagnostics.config import Yaml
+from loadbay.diagnostics.findings import Findings
+from loadbay.formats.codecs import load_codec
+from loadbay.formats.decoding import decode
+from loadbay.formats.events import Event, File, Records
+from loadbay.limits import Limits
+from loadbay.packages.channels import ChannelConfig
+from loadbay.packages.loading import Channel
+from loadbay.plan.compiler import compile_plan
+from loadbay.plan.graph import Graph, Name, SendNode, SourceNode
+from loadbay.plan.judging import BatchFacts, judge
+from loadbay.plan.spool import Spool
+from loadbay.plan.verdict import Verdict
+
+_CHUNK_ROWS = 25_000  # Of entries, which are never cut here.
+
+
+@contextmanager
+def verdict_on(
+    channel: Channel, files: Iterable[File], watch: Callable[[pl.DataFrame], object] | None = None
+) -> Iterator[Verdict]:
+    """`watch` is shown the records that decode without a fault."""
+    plan, limits = channel.plan, Limits()
+    facts = BatchFacts(str(UUID(int=0)), channel.name, _CHUNK_ROWS)
+    events = _read_ahead(decode(plan.sources, files, limits, keep_text=False))
+    with Spool() as spool:
+        yield judge(plan, facts, _watched(events, watch), spool, limits, keep_entries=False)
+
+
+def codec_channel(folder: Path) -> Channel:
+    """A channel whose pipeline only decodes, to try a codec by itself. Raises `Refused`."""
+    folder, findings = folder.resolve(), Findings()
+    # Inside a package, its XSDs may import those of the other codecs.
+    root = folder.parent.parent if folder.parent.name == "schemas" else folder
+    codec = load_codec(root, folder.relative_to(root).as_posix(), findings)
+    findings.raise_if_any()
+    assert codec is not None
+    if not codec.formats:
+        usual = {"formats": ("csv", "json", "jsonl")}
+        codec = replace(codec, manifest=codec.manifest.model_copy(update=usual))
+    at = codec.node.position
+    source = SourceNode(Name("records", at), (), Yaml(None, at, at, ()))
+    end = SendNode(Name("end", at), (source.name,), topic="")
+    plan = compile_plan(Graph(source.name, (), (source, end)), codec, {}, findings)
+    findings.raise_if_any()
+    assert plan is not None
+    return Channel(ChannelConfig(name="codec"), plan, {})
+
+
+def _read_ahead(events: Iterator[Event]) -> Iterator[Event]:
+    """Decodes the next chunk while this one is judged."""
+    with ThreadPoolExecutor(1) as decoder:
+        coming = decoder.submit(next, events, None)
+        while (event := coming.result()) is not None:
+            coming = decoder.submit(next, events, None)
+            yield event
+
+
+def _watched(
+    events: Iterator[Event], watch: Callable[[pl.DataFrame], object] | None
+) -> Iterator[Event]:
+    for event in events:
+        if watch and isinstance(event, Records):
+            watch(event.valid)
+        yield event
