@@ -95,9 +95,7 @@ class Gatherer:
             line, why = next(
                 pair for pair in zip(pending.lines, columns[BROKEN], strict=True) if pair[1]
             )
-            raise Unreadable(
-                "MALFORMED_DOCUMENT", f"The section '{section}' cannot be read. {why}", line
-            )
+            raise Unreadable("MALFORMED", f"The section '{section}' cannot be read. {why}", line)
         texts = [pl.Series(name, cells, pl.String) for name, cells in columns.items()]
         for column in texts:
             self._check_size(column, pending.lines)

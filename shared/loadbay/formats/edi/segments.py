@@ -41,7 +41,7 @@ class Syntax:
 
     def text(self, part: str) -> str:
         """Without release characters, and with any separators inside it as they were written."""
-        return part if part.isascii() else part.translate(self._hidden)
+        return part if part.isascii() else part.translate(self._shown)
 
     def _hide(self, released: re.Match[str]) -> str:
         index = self._separators.find(released[1])
@@ -51,8 +51,10 @@ class Syntax:
         return released[0] if released[1].isalnum() or released[1] == " " else released[1]
 
     @cached_property
-    def _hidden(self) -> dict[int, str]:
-        return dict(enumerate(self._separators, 0xD800))
+    def _shown(self) -> dict[int, str]:
+        """A separator may also be a byte that is no character, which then stands as Latin-1."""
+        bytes_ = {code: chr(code - 0xDC00) for code in range(0xDC80, 0xDD00)}
+        return bytes_ | dict(enumerate(self._separators.translate(bytes_), 0xD800))
 
 
 class Segment(NamedTuple):

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import BinaryIO
 
 from loadbay.formats.blocks import read_text
-from loadbay.formats.characters import PIECE_CHARACTERS, pieces
+from loadbay.formats.characters import PIECE_CHARACTERS, Cursor, check_record_size, pieces
 from loadbay.formats.edi.dialects import Dialect
 from loadbay.formats.edi.segments import Segment, Syntax
 from loadbay.formats.reader import Unreadable, past_limit
@@ -19,7 +19,7 @@ _TAG = re.compile("[A-Z][A-Z0-9]{1,2}")
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
 
-class Splitter:
+class Splitter(Cursor):
     def __init__(
         self, dialect: Dialect, stream: BinaryIO, encoding: str | None, limits: Limits
     ) -> None:
@@ -27,27 +27,27 @@ class Splitter:
         # The character set comes later in the text, so bytes that are not UTF-8 are kept till then.
         blocks = iter(lambda: stream.read(PIECE_CHARACTERS), b"")
         undecoded = codecs.iterdecode(blocks, "utf-8", "surrogateescape")
-        self._pieces = pieces(read_text(stream, encoding) if encoding else undecoded, limits)
-        self._text, self._at, self._line = "", 0, 1
+        super().__init__(pieces(read_text(stream, encoding) if encoding else undecoded, limits))
         self._is_in_declared_charset = False
         self.notices: dict[str, None] = {}
 
     def __iter__(self) -> Iterator[Segment]:
-        if not self._skip_padding():
+        if not self.skip(_any_of(_PADDING)):
             raise malformed(f"The file is empty. It has no {self._dialect.name} interchange.", 1)
-        while self._skip_padding():
-            yield from self._interchange(self._opening())
+        while self.ahead:
+            syntax = self._opening()
+            yield from self._interchange(syntax)
+            self.skip(_any_of(_PADDING + syntax.terminator))
 
     def _opening(self) -> Syntax:
-        while len(self._text) - self._at < _HEAD and self._fill():
-            pass
-        head = self._text[self._at : self._at + _HEAD]
+        self.fill(_HEAD)
+        head = self.text[self.at : self.at + _HEAD]
         if not (opening := self._dialect.opening(head)):
             header = self._dialect.levels[0].header
             message = f"An interchange should start here with a whole {header} segment"
             hint = " If the file is UTF-16, set `encoding`." if "\0" in head else ""
-            raise malformed(f"{message}, not with {head[:20]!a}.{hint}", self._line)
-        self._advance(self._at + opening[1])
+            raise malformed(f"{message}, not with {head[:20]!a}.{hint}", self.line)
+        self.advance(self.at + opening[1])
         self._is_in_declared_charset = False
         return replace(opening[0], charset=None) if self._is_decoded else opening[0]
 
@@ -59,24 +59,24 @@ class Splitter:
                 if segment.tag == trailer:
                     return
         # The last terminator is often left out. The control number shows that nothing else is.
-        self._skip_padding()
-        line, rest = self._line, self._text[self._at :].rstrip(_PADDING)
-        self._advance(len(self._text))
+        self.skip(_any_of(_PADDING))
+        line, rest = self.line, self.text[self.at :].rstrip(_PADDING)
+        self.advance(len(self.text))
         if not rest.replace("\n", "").startswith(trailer + syntax.element):
             raise malformed(f"The file is cut off: it ends before {trailer}.", line)
         yield self._segment(rest, line, syntax)
 
     def _next(self, syntax: Syntax) -> tuple[str, int] | None:
-        while not (found := syntax.segment.match(self._text, self._at)):
-            self._check_size(len(self._text) - self._at, self._line)
-            if not self._fill():
+        while not (found := syntax.segment.match(self.text, self.at)):
+            check_record_size(self.ahead, self._limits, self.line)
+            if not self.grow():
                 return None
-        line = self._line + self._text.count("\n", self._at, found.start(1))
-        self._advance(found.end())
+        line = self.line + self.text.count("\n", self.at, found.start(1))
+        self.advance(found.end())
         return found[1], line
 
     def _segment(self, text: str, line: int, syntax: Syntax) -> Segment:
-        self._check_size(len(text), line)
+        check_record_size(len(text), self._limits, line)
         if "\n" in text:
             if text.startswith(("BIN" + syntax.element, "BDS" + syntax.element)):
                 raise malformed("Binary data with line breaks in it is not supported.", line)
@@ -113,29 +113,10 @@ class Splitter:
             message = f"The segment has bytes that are not valid {charset}. Set `encoding`."
             raise Unreadable("INVALID_ENCODING", message, line) from None
 
-    def _skip_padding(self) -> bool:
-        """Says whether anything follows."""
-        while True:
-            start = self._at
-            while start < len(self._text) and self._text[start] in _PADDING:
-                start += 1
-            self._advance(start)
-            if start < len(self._text) or not self._fill():
-                return self._at < len(self._text)
 
-    def _advance(self, to: int) -> None:
-        self._line += self._text.count("\n", self._at, to)
-        self._at = to
-
-    def _fill(self) -> bool:
-        piece = next(self._pieces, "")
-        self._text, self._at = self._text[self._at :] + piece, 0
-        return bool(piece)
-
-    def _check_size(self, size: int, line: int) -> None:
-        if size > self._limits.max_record_bytes:
-            raise past_limit("A segment's size", self._limits, "max_record_bytes", line)
+def _any_of(characters: str) -> re.Pattern[str]:
+    return re.compile(f"[{re.escape(characters)}]+")
 
 
 def malformed(message: str, line: int) -> Unreadable:
-    return Unreadable("MALFORMED_DOCUMENT", message, line)
+    return Unreadable("MALFORMED", message, line)

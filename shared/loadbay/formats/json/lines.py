@@ -3,16 +3,17 @@
 from collections.abc import Iterator
 
 import msgspec
+from msgspec import Raw
 
-from loadbay.formats.characters import piece_size
+from loadbay.formats.characters import check_record_size, piece_size
 from loadbay.formats.gathering import Gatherer
-from loadbay.formats.json.scanner import EXACT, Raw, Scanner, may_nest
+from loadbay.formats.json.scanner import EXACT, Scanner, may_nest
 from loadbay.formats.json.walker import Walker
 from loadbay.formats.outline import Place
 from loadbay.formats.reader import Unreadable
 from loadbay.limits import Limits
 
-_VALUE = msgspec.json.Decoder(msgspec.Raw)
+_VALUE = msgspec.json.Decoder(Raw)
 
 
 def read_lines(
@@ -24,7 +25,7 @@ def read_lines(
         if end:
             first += _read_block(text, first, envelope, gatherer, limits)
             yield
-        Scanner(iter(()), limits, first).check_size(len(unfinished))
+        check_record_size(len(unfinished), limits, first)
     _read_block(unfinished, first, envelope, gatherer, limits)
 
 
@@ -53,13 +54,13 @@ def _plain_values(lines: list[bytes], limits: Limits) -> list[Raw] | None:
 
 def _read_line(line: str, number: int, envelope: Place, gatherer: Gatherer, limits: Limits) -> None:
     scanner = Scanner(iter([line]), limits, number)
-    scanner.check_size(len(line))
+    check_record_size(len(line), limits, number)
     try:
         value = scanner.value(0)
         if scanner.peek():
             raise scanner.unexpected("the end of the line")
     except Unreadable as fault:
-        if fault.code != "MALFORMED_DOCUMENT":
+        if fault.code != "MALFORMED":
             raise
         gatherer.add([f"{fault.message} The line is: {line[:200]}"], [number], len(line))
         return
@@ -67,4 +68,4 @@ def _read_line(line: str, number: int, envelope: Place, gatherer: Gatherer, limi
     if isinstance(members, tuple) and members and all(k in envelope.children for k, _ in members):
         list(Walker(Scanner(iter([line]), limits, number), gatherer, []).document(envelope))
     else:
-        gatherer.add([value], [number], len(line))
+        gatherer.add([Raw(value)], [number], len(line))

@@ -1,16 +1,18 @@
 """Turns the texts of many JSON objects into one column of text for each field."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from decimal import Decimal
 from functools import lru_cache
-from operator import attrgetter
 from typing import Any
 
 import msgspec
+from msgspec import Raw
+from msgspec.structs import astuple
 
 from loadbay.formats.gathering import Columns, Ignored
-from loadbay.formats.json.scanner import EXACT, Raw
+from loadbay.formats.json.scanner import EXACT
 from loadbay.formats.outline import Place
 from loadbay.formats.reader import BROKEN
 
@@ -18,12 +20,14 @@ UNUSABLE_IN_A_KEY = re.compile(r'["\\\x00-\x1f\ud800-\udfff]')  # By the rules o
 
 _ABSENT = b"\tnull"  # Reads as null, and can be counted: no string holds a raw tab.
 _MAX_KEYS = 2_000  # Objects with still other keys are read the slow way.
+_EMPTY = Raw(b"{}")
+_SLICE = 500  # Rows at a time: few enough to stay in the cache, and to mend if one is odd.
 _MAX_EXPONENT = 400  # Past the range of every type, so the cell's own check refuses it.
 _ESCAPE = re.compile(rb"(?i)\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)|\\.")
 _EXPONENT = re.compile(r"[eE]([-+]?\d{1,6})$")
 _NOT_PLAIN_NUMBERS = re.compile(rb'["{[eEn]')
 _STRINGS = msgspec.json.Decoder(list[str | None])
-_ITEMS = msgspec.json.Decoder(list[msgspec.Raw])
+_ITEMS = msgspec.json.Decoder(list[Raw])
 
 Faults = dict[int, str]  # Why a row is broken, by its index.
 
@@ -42,15 +46,22 @@ class Members:
 
     def tabulate(self, objects: Sequence[Raw | str]) -> Columns:
         """A string in the place of an object says why the object could not be had."""
-        faults = {row: why for row, why in enumerate(objects) if isinstance(why, str)}
-        raws: Any = [b"{}" if isinstance(o, str) else o for o in objects] if faults else objects
-        columns = self._columns(raws, faults)
-        return columns | {BROKEN: [*map(faults.get, range(len(objects)))] if faults else []}
+        columns: Columns = defaultdict(list)
+        for start in range(0, len(objects), _SLICE):
+            raws: Any = objects[start : start + _SLICE]
+            faults: Faults = {}
+            if str in map(type, raws):
+                faults = {row: why for row, why in enumerate(raws) if isinstance(why, str)}
+                raws = [_EMPTY if row in faults else raw for row, raw in enumerate(raws)]
+            for name, texts in self._columns(raws, faults).items():
+                columns[name] += texts
+            columns[BROKEN] += map(faults.get, range(len(raws))) if faults else [None] * len(raws)
+        return columns
 
     def _columns(self, objects: Sequence[Raw], faults: Faults) -> Columns:
         columns: Columns = {}
         members = self._split_if_sound(objects) or self._split(
-            _array([self._mend(bytes(raw), row, faults) for row, raw in enumerate(objects)])
+            b"[%b]" % b",".join(self._mend(bytes(o), row, faults) for row, o in enumerate(objects))
         )
         for key, child in self._place.children.items():
             values, array = members[key]
@@ -61,16 +72,18 @@ class Members:
                 columns |= dict.fromkeys(child.fields, texts)
         return columns
 
-    def _split(self, array: bytes) -> dict[str, tuple[list[Raw], bytes]]:
+    def _split(self, array: bytes) -> dict[str, tuple[Sequence[Raw], bytes]]:
         """The values under each key: one by one, and as the text of an array."""
         decoder, empty = _decoder(tuple(self._keys), bool(self._path))
         rows = [row or empty for row in decoder.decode(array)]
-        columns = (list(map(attrgetter(slot), rows)) for slot in empty.__struct_fields__)
-        return {key: (raws, _array(raws)) for key, raws in zip(self._keys, columns, strict=True)}
+        columns = zip(self._keys, zip(*map(astuple, rows), strict=True), strict=True)
+        return {key: (raws, msgspec.json.encode(raws)) for key, raws in columns}
 
-    def _split_if_sound(self, objects: Sequence[Raw]) -> dict[str, tuple[list[Raw], bytes]] | None:
+    def _split_if_sound(
+        self, objects: Sequence[Raw]
+    ) -> dict[str, tuple[Sequence[Raw], bytes]] | None:
         """The parser passes over repeated and unknown keys, but each leaves a colon too many."""
-        whole = _array(objects)
+        whole = msgspec.json.encode(objects)
         try:
             members = self._split(whole)
         except msgspec.DecodeError:
@@ -114,14 +127,10 @@ class Members:
 @lru_cache(maxsize=256)
 def _decoder(keys: tuple[str, ...], may_be_null: bool) -> tuple[msgspec.json.Decoder[Any], Any]:
     names = {f"member{index}": key for index, key in enumerate(keys)}
-    fields = [(name, msgspec.Raw, msgspec.Raw(_ABSENT)) for name in names]
+    fields = [(name, Raw, Raw(_ABSENT)) for name in names]
     row: Any = msgspec.defstruct("Row", fields, rename=names, gc=False)
     item: Any = row | None if may_be_null else row
     return msgspec.json.Decoder(list[item]), row()
-
-
-def _array(values: Sequence[Raw]) -> bytes:
-    return b"[%b]" % b",".join(values)
 
 
 def _count(text: bytes, part: bytes) -> int:

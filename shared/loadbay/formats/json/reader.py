@@ -35,7 +35,8 @@ class JsonReader:
         text = pieces(read_text(stream, encoding), limits)
         ignored = Ignored()
         tabulate: dict[str | None, Tabulate] = {
-            name: Members(place, ignored).tabulate for name, place in self.fields.items()
+            name: Members(place, Ignored() if name else ignored).tabulate
+            for name, place in self.fields.items()
         }
         gatherer = Gatherer(self.sections, tabulate, limits)
         if self.record_path is None:
@@ -52,7 +53,7 @@ class JsonReader:
         yield from gatherer.frames(walker.document(self.root))
         absence = f"There is no array of records at '/{'/'.join(path)}'"
         if walker.missed and not walker.found:
-            raise Unreadable("MALFORMED_DOCUMENT", f"{absence}. Check `record_path`.")
+            raise Unreadable("MALFORMED", f"{absence}. Check `record_path`.")
         if walker.missed:
             yield Notice(f"{absence} in {walker.missed:,} of the places where one can be.")
 
@@ -72,13 +73,11 @@ def compile_lines_reader(
     options: Yaml, shape: Shape, sections: Sequence[Section], findings: Findings
 ) -> Reader | None:
     options.parse(Config, findings)
-    for section in sections:
-        if section.is_group or not _steps(section.locator):
-            message = (
-                f"'{section.name}' cannot be found in JSON Lines, where a section is one line."
-            )
-            findings.add("E281", section.position, message)
-    return _compile(None, options.position, shape, sections, findings)
+    misplaced = [s for s in sections if s.is_group or not _steps(s.locator)]
+    for section in misplaced:
+        message = f"'{section.name}' cannot be found in JSON Lines, where a section is one line."
+        findings.add("E281", section.position, message)
+    return None if misplaced else _compile(None, options.position, shape, sections, findings)
 
 
 def _compile(
@@ -95,7 +94,7 @@ def _compile(
     for section in sections:
         paths = _paths(section.shape, section.position, findings, may_be_whole=True)
         root.at(locators[section.name]).with_fields(paths)
-        fields[section.name] = Place({"": Place().with_fields(paths)})
+        fields[section.name] = Place({section.name: Place().with_fields(paths)})
     if any(_is_read_two_ways(place) for place in root.walk()) and len(findings.found) == known:
         message = "An array that is read item by item cannot also be read by index or key."
         findings.add("E281", position, message)
@@ -115,13 +114,6 @@ def _paths(
         name: _steps(shape.paths[name]) if name in shape.paths else (name,)
         for name in shape.type.by_name
     }
-    # An XSD's attributes are plain members, and the text beside them is the member "value".
-    parents = {steps[:-1] for steps in paths.values() if steps and steps[-1].startswith("@")}
-    for name, steps in paths.items():
-        if steps in parents:
-            paths[name] = (*steps, "value")
-        elif steps and getattr(shape.type.by_name[name], "path", None):
-            paths[name] = (*steps[:-1], steps[-1].removeprefix("@"))
     inner = {steps[:length] for steps in paths.values() for length in range(len(steps))}
     for name, steps in paths.items():
         is_unusable = EVERY_ITEM in steps or UNUSABLE_IN_A_KEY.search("".join(steps))

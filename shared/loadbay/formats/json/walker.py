@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Generator, Iterator
 
 import msgspec
+from msgspec import Raw
 
 from loadbay.formats.gathering import Gatherer
 from loadbay.formats.json.scanner import Scanner
@@ -46,7 +47,8 @@ class Walker:
             kept = yield from self._members(place, path, scanner.object_keys())
         for section in place.sections:
             # In a wrapper, a section that is one bare value is read like any member.
-            self._gatherer.close(section, [b'{"":%b}' % kept], line, len(kept))
+            wrapped = Raw(msgspec.json.encode({section.name: Raw(kept)}))
+            self._gatherer.close(section, [wrapped], line, len(kept))
             yield
         return kept
 
@@ -61,16 +63,14 @@ class Walker:
     def _members(self, place: Place, path: tuple[str, ...], keys: Iterator[str]) -> Walk:
         """Of an object, or of an array whose indexes stand as keys."""
         self._scanner.check_depth(len(path) + 1)
-        kept: dict[str, msgspec.Raw] = {}
+        kept: dict[str, Raw] = {}
         for key in keys:
             if key in kept:
-                raise Unreadable(
-                    "MALFORMED_DOCUMENT", f"The key {key!r} is repeated.", self._scanner.line
-                )
+                raise Unreadable("MALFORMED", f"The key {key!r} is repeated.", self._scanner.line)
             if child := place.children.get(EVERY_ITEM):
                 yield from self._value(child, (*path, key))
             elif child := place.children.get(key):
-                kept[key] = msgspec.Raw((yield from self._value(child, (*path, key))))
+                kept[key] = Raw((yield from self._value(child, (*path, key))))
             else:
                 self._skip(len(path) + 1)
         absent = place.children.keys() - {*kept, EVERY_ITEM}
@@ -96,4 +96,4 @@ class Walker:
             where = f"'/{'/'.join(path)}'" if path else "The document"
             found = self._scanner.peek() or "nothing"
             message = f"{where} should be {kind}, but starts with {found}.{hint}"
-            raise Unreadable("MALFORMED_DOCUMENT", message, self._scanner.line)
+            raise Unreadable("MALFORMED", message, self._scanner.line)

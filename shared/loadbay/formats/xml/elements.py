@@ -1,6 +1,5 @@
 """Reads the fields of one element. The declared paths decide its shape, never the data."""
 
-from collections.abc import Iterator
 from typing import TypeAlias
 
 from lxml import etree
@@ -20,10 +19,11 @@ class Elements:
 
     def __init__(self, fields: Place) -> None:
         self.fields = fields
-        self._slots = {place: slot for slot, place in enumerate(_with_values(fields), 1)}
+        valued = (place for place in fields.walk() if place.fields)
+        self.slots = {place: slot for slot, place in enumerate(valued, 1)}
         self._numbered = {p for p in fields.walk() if any(map(str.isdigit, p.children))}
-        self.width = len(self._slots) + 1
-        slots = {name: slot for place, slot in self._slots.items() for name in place.fields}
+        self.width = len(self.slots) + 1
+        slots = {name: slot for place, slot in self.slots.items() for name in place.fields}
         self.tabulate = by_position(slots | {BROKEN: 0}, self.width)
 
     def row(self, element: Element, ignored: Ignored) -> Row:
@@ -38,12 +38,12 @@ class Elements:
         if is_nil and (has_children or (element.text or "").strip()):
             row[0] = f"'{local_name(element.tag)}' is marked xsi:nil, but is not empty."
         if place.fields and not has_children:
-            row[self._slots[place]] = element.text or (None if is_nil else "")
-        elif place.fields and (not child_elements(place) or _own_text(element)):
+            row[self.slots[place]] = element.text or (None if is_nil else "")
+        elif place.fields and (not has_child_elements(place) or _own_text(element)):
             row[0] = f"'{local_name(element.tag)}' should hold only text, but holds elements."
         if has_children:
             self._read_children(element, place, row, ignored)
-        elif not place.fields and child_elements(place) and _own_text(element):
+        elif not place.fields and has_child_elements(place) and _own_text(element):
             row[0] = f"'{local_name(element.tag)}' should hold elements, but holds only text."
 
     def _read_children(self, element: Element, place: Place, row: Row, ignored: Ignored) -> None:
@@ -60,10 +60,12 @@ class Elements:
                     self._read(child, numbered, row, ignored)
                 else:
                     ignored.add(f"{local_name(tag)}[{count}]")
-            elif count == 1:
-                self._read(child, inner, row, ignored)
-            else:
+            elif count > 1:
                 row[0] = f"'{local_name(tag)}' is there more than once, but is declared once."
+            elif inner.children or len(child) or child.keys():
+                self._read(child, inner, row, ignored)
+            else:  # Most elements are of this kind, and a call costs as much as all the rest.
+                row[self.slots[inner]] = child.text or ""
 
     def _read_attributes(
         self, attributes: list[tuple[str, str]], place: Place, row: Row, ignored: Ignored
@@ -78,8 +80,8 @@ class Elements:
                 continue
             elif inner is None:
                 ignored.add(f"@{local_name(name)}")
-            elif row[self._slots[inner]] is None:
-                row[self._slots[inner]] = value
+            elif row[self.slots[inner]] is None:
+                row[self.slots[inner]] = value
             else:
                 row[0] = f"'@{local_name(name)}' is there more than once, but is declared once."
         return is_nil
@@ -89,21 +91,13 @@ def local_name(tag: str) -> str:
     return tag.rpartition("}")[2]
 
 
-def attributes_of(place: Place) -> dict[str, Place]:
-    return {step[1:]: inner for step, inner in place.children.items() if step[0] == "@"}
+def written_name(element: Element) -> str:
+    name = local_name(element.tag)
+    return f"{element.prefix}:{name}" if element.prefix else name
 
 
-def child_elements(place: Place) -> dict[str, Place]:
-    return {step: inner for step, inner in place.children.items() if step[0] != "@"}
-
-
-def _with_values(place: Place) -> Iterator[Place]:
-    """In the order in which a document has them."""
-    yield from attributes_of(place).values()
-    if place.fields:
-        yield place
-    for inner in child_elements(place).values():
-        yield from _with_values(inner)
+def has_child_elements(place: Place) -> bool:
+    return any(step[0] != "@" for step in place.children)
 
 
 def _own_text(element: Element) -> str:

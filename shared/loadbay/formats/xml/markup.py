@@ -8,14 +8,15 @@ from itertools import chain
 from typing import BinaryIO, cast
 
 from loadbay.formats.blocks import is_encoding, read_text
-from loadbay.formats.characters import pieces
-from loadbay.formats.reader import Unreadable, past_limit
+from loadbay.formats.characters import check_record_size, pieces
+from loadbay.formats.reader import Unreadable
 from loadbay.limits import Limits
 
 _DECLARED_ENCODING = re.compile(rb"\s*<\?xml\s[^>]*?encoding\s*=\s*[\"']([\w.-]+)")
 _NOT_TAGS = re.compile(r"(?s)<!--.*?-->|<!\[CDATA\[.*?]]>|<\?.*?\?>|(<!--|<!\[CDATA\[|<\?).*")
-_START_TAG = re.compile(r"<(?:[^\s<>/:]+:)?([^\s<>/:!{}*]+)[\s/>]")
+_START_TAG = re.compile(r"<(?:[^\s<>/:]+:)?([^\0- <>/:!{}*\ufffe\uffff]+)[\s/>]")
 _LONGEST_PREFIX = 1_000
+_LONGEST_PROLOGUE = 1_000_000
 
 
 class Markup:
@@ -34,7 +35,7 @@ class Markup:
         for piece in self._pieces:
             head += piece
             names = _START_TAG.findall(_NOT_TAGS.sub("", head))
-            if len(names) > 1 or len(head) > self._limits.max_record_bytes:
+            if len(names) > 1 or len(head) > _LONGEST_PROLOGUE:
                 break
         self._pieces = chain([head], self._pieces)
         return names[:2]
@@ -47,8 +48,7 @@ class Markup:
             if (cut := cut if cut > 0 else held.rfind("<")) > 0:
                 yield held[:cut]
                 line, held = line + held.count("\n", 0, cut), held[cut:]
-            elif len(held) > self._limits.max_record_bytes:
-                raise past_limit("An element's size", self._limits, "max_record_bytes", line)
+            check_record_size(len(held), self._limits, line)
         yield held
 
 
@@ -56,25 +56,24 @@ class StartLines:
     """The lines on which the elements of some names start. The parser's own stop at 65,535."""
 
     def __init__(self, names: Iterable[str]) -> None:
-        self.line = 1
         self._lines: dict[str, deque[int]] = {name: deque() for name in names}
         self._unclosed = ""  # The opening of a comment or the like that goes on in the next text.
 
-    def scan(self, text: str) -> None:
+    def scan(self, text: str, first_line: int) -> None:
         tags = self._tags_only(text)
         if "!" in tags and (start := tags.find("<!DOCTYPE")) >= 0:
-            line = self.line + tags.count("\n", 0, start)
-            raise Unreadable("MALFORMED_DOCUMENT", "A DOCTYPE is not allowed. Remove it.", line)
+            line = first_line + tags.count("\n", 0, start)
+            raise Unreadable("MALFORMED", "A DOCTYPE is not allowed. Remove it.", line)
         for name, lines in self._lines.items():
-            line, counted = self.line, 0
+            line, counted = first_line, 0
             for start in _starts(name, tags):
                 line, counted = line + tags.count("\n", counted, start), start
                 lines.append(line)
-        self.line += tags.count("\n")
 
-    def pop(self, name: str) -> int:
-        lines = self._lines[name]
-        return lines.popleft() if lines else self.line
+    def pop(self, name: str) -> int | None:
+        """None only in text that is not well-formed."""
+        lines = self._lines.get(name)
+        return lines.popleft() if lines else None
 
     def _tags_only(self, text: str) -> str:
         text, self._unclosed = self._unclosed + text, ""

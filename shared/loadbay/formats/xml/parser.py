@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from lxml import etree
 
+from loadbay.formats.characters import too_deep
 from loadbay.formats.reader import Unreadable, past_limit
 from loadbay.formats.xml.elements import Element, local_name
 from loadbay.formats.xml.markup import StartLines
@@ -23,6 +24,7 @@ class Parser:
         self, names: Iterable[str], schema: etree.XMLSchema | None, limits: Limits
     ) -> None:
         self._starts, self._limits = StartLines(names), limits
+        self.line = 1  # That the text so far has reached.
         self.validates = schema is not None
         self._parser = etree.XMLPullParser(
             events=("start", "end"),
@@ -35,33 +37,33 @@ class Parser:
             **SAFELY,
         )
 
-    @property
-    def line(self) -> int:
-        """The line that the text so far has reached."""
-        return self._starts.line
+    def expect(self, text: str) -> None:
+        """Comes before the text is fed, in one part or several."""
+        self._starts.scan(text, self.line)
 
     def feed(self, text: str) -> Iterator[tuple[Element, int | None]]:
         """Each element with its line when it starts, and with None when it ends."""
         line, fault = self.line, None
-        self._starts.scan(text)
+        self.line += text.count("\n")
         try:
             self._parser.feed(text.encode())
         except etree.XMLSyntaxError as error:
             fault = self._fault(error.msg, error.lineno)
         for event, element in self._parser.read_events():
-            yield element, self._starts.pop(local_name(element.tag)) if event == "start" else None
+            is_start = event == "start"
+            yield element, (self._starts.pop(local_name(element.tag)) or line) if is_start else None
         if fault:
             raise fault
         for entry in self._parser.feed_error_log.filter_from_errors():
             if entry.domain != etree.ErrorDomains.SCHEMASV:
                 raise self._fault(entry.message, entry.line)
             message = f"The document breaks its XSD. {_NOISE.sub('', entry.message)[:1000]}"
-            raise Unreadable("MALFORMED_DOCUMENT", message, line)
+            raise Unreadable("MALFORMED", message, line)
 
     def skip_to(self, line: int) -> None:
         """Keeps the parser's count of lines right, past content that was read without it."""
         self._parser.feed(b"<!--%b-->" % (b"\n" * (line - self.line)))
-        self._starts.line = line
+        self.line = line
 
     def close(self) -> Element:
         try:
@@ -71,15 +73,12 @@ class Parser:
 
     def check_depth(self, root: Element) -> None:
         if root.xpath(f"boolean({'/*' * (min(self._limits.max_nesting_depth, _DEEPEST) + 1)})"):
-            raise self._too_deep()
+            raise too_deep(self._limits, self.line)
 
     def _fault(self, reason: str, line: int | None) -> Unreadable:
         if "Excessive depth" in reason:
-            return self._too_deep()
+            return too_deep(self._limits, self.line)
         if "XML_PARSE_HUGE" in reason:
             return past_limit("A value's size", self._limits, "max_cell_bytes", line)
         message = f"This is not well-formed XML: {_NOISE.sub('', reason).strip()[:300]}."
-        return Unreadable("MALFORMED_DOCUMENT", message, line or self.line)
-
-    def _too_deep(self) -> Unreadable:
-        return past_limit("The depth of nesting", self._limits, "max_nesting_depth", self.line)
+        return Unreadable("MALFORMED", message, line or self.line)

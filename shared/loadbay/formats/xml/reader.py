@@ -1,7 +1,6 @@
 """Compiles a source's paths, and its XSD if that describes whole documents, into a reader."""
 
-import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import BinaryIO
@@ -11,19 +10,14 @@ from lxml import etree
 from loadbay.diagnostics.config import Config, Yaml
 from loadbay.diagnostics.findings import Findings, Position
 from loadbay.formats.gathering import Gatherer
-from loadbay.formats.outline import Place, Steps, outline
+from loadbay.formats.outline import Place, outline
 from loadbay.formats.reader import Cells, Notice, Reader, Section, Shape, Unreadable
 from loadbay.formats.xml.elements import Elements, local_name
 from loadbay.formats.xml.markup import Markup
 from loadbay.formats.xml.parser import SAFELY
+from loadbay.formats.xml.paths import Paths, with_alternatives
 from loadbay.formats.xml.walker import Layout, Walker, no_records
 from loadbay.limits import Limits
-
-_NAME = r"[^\W\d][\w.-]*"
-_STEP = re.compile(
-    rf"(?P<at>@)?(?:(?P<prefix>{_NAME}):)?(?P<name>{_NAME})(?:\[(?P<index>[1-9][0-9]*)\])?"
-)
-_XML_NAMESPACE = {"xml": "http://www.w3.org/XML/1998/namespace"}
 
 
 class XmlOptions(Config):
@@ -50,7 +44,7 @@ class XmlReader:
         if walker.strays.names and not self.layout.record_path:
             names = f"'{layout.record_path[-1]}' and {walker.strays}"
             message = f"The root has {names}. Set `record_path` to say which are the records."
-            raise Unreadable("MALFORMED_DOCUMENT", message)
+            raise Unreadable("MALFORMED", message)
         if walker.strays.names and not walker.has_records:
             raise no_records(layout.record_path, str(walker.strays))
         yield from walker.ignored.notices()
@@ -62,7 +56,7 @@ class XmlReader:
             root, child, *_ = *markup.first_names(), "record", "record"
             path = (root,) if root == self.record_element else (root, child)
             layout = replace(layout, root=outline(path, (), {}, Findings()), record_path=path)
-        is_described = local_name(layout.record_path[0]) in self.document_elements
+        is_described = self.document_elements.intersection(map(local_name, layout.root.children))
         return layout if is_described else replace(layout, schema=None)
 
 
@@ -73,7 +67,7 @@ def compile_reader(
     settings = options.parse(XmlOptions, findings)
     if settings is None:
         return None
-    paths = _Paths(_XML_NAMESPACE | settings.namespaces, findings)
+    paths = Paths(settings.namespaces, findings)
     at = options["record_path"].position
     records = paths.locator(settings.record_path, at) if settings.record_path else ()
     if sections and not settings.record_path:
@@ -86,57 +80,12 @@ def compile_reader(
     schema = _schema(xsd, options.position, findings) if xsd and documents else None
     if any(finding.code != "E102" for finding in findings.found[known:]):
         return None
-    root = outline(records or None, sections, locators, findings)
+    root = with_alternatives(outline(records or None, sections, locators, findings))
     elements = {name: Elements(place) for name, place in fields.items()}
     kept = _kept([fields[section.name] for section in sections])
     record_element = shape.type.name if shape.type.name in declared else None
     layout = Layout(root, records, elements, kept, schema)
     return XmlReader(layout, sections, record_element, documents)
-
-
-@dataclass(frozen=True)
-class _Paths:
-    namespaces: Mapping[str, str]
-    findings: Findings
-
-    def locator(self, path: str, position: Position) -> Steps:
-        steps = self._steps(path.removeprefix("/"), position)
-        if steps == () or any(step[0] == "@" or step.isdigit() for step in steps or ()):
-            message = f"The path '{path}' should be names of elements from the root, as in /a/b."
-            self.findings.add("E280", position, message)
-        return steps or ()
-
-    def fields(self, shape: Shape, position: Position) -> Place:
-        written = {name: shape.paths.get(name, name) for name in shape.type.by_name}
-        paths = {name: self._steps(path, position) or () for name, path in written.items()}
-        root = Place().with_fields(paths)
-        for name, steps in paths.items():
-            places = (root.at(steps[:length]) for length in range(len(steps) + 1))
-            if any(map(_is_numbered_and_not, places)) and not any(map(str.isdigit, steps)):
-                message = f"The path '{written[name]}' needs an index, as the others there have."
-                self.findings.add("E280", position, message)
-        return root
-
-    def _steps(self, path: str, position: Position) -> Steps | None:
-        steps: list[str] = []
-        for text in (text for text in path.split("/") if text != "."):
-            step = _STEP.fullmatch(text)
-            if not step or (step["at"] and step["index"]) or (steps and steps[-1][0] == "@"):
-                message = f"The path '{path}' is not of the form a/b[2]/@c."
-                self.findings.add("E280", position, message)
-                return None
-            if step["prefix"] and step["prefix"] not in self.namespaces:
-                message = f"The prefix '{step['prefix']}' in '{path}' is not among `namespaces`."
-                self.findings.add("E280", position, message)
-                return None
-            namespace = f"{{{self.namespaces[step['prefix']]}}}" if step["prefix"] else ""
-            steps += filter(None, [f"{step['at'] or ''}{namespace}{step['name']}", step["index"]])
-        return tuple(steps)
-
-
-def _is_numbered_and_not(place: Place) -> bool:
-    numbered = sum(map(str.isdigit, place.children))
-    return 0 < numbered < len(place.children) + len(place.fields)
 
 
 def _kept(sections: list[Place]) -> dict[str, int]:

@@ -8,18 +8,20 @@ from typing import NamedTuple
 
 from lxml import etree
 
+from loadbay.formats.characters import check_record_size
 from loadbay.formats.gathering import Gatherer, Ignored
 from loadbay.formats.outline import Place, Steps
-from loadbay.formats.reader import Unreadable, past_limit
-from loadbay.formats.xml.elements import Element, Elements, local_name
+from loadbay.formats.reader import Unreadable
+from loadbay.formats.xml.elements import Element, Elements, local_name, written_name
 from loadbay.formats.xml.markup import Markup
 from loadbay.formats.xml.parser import Parser
-from loadbay.formats.xml.template import leading_run, template
+from loadbay.formats.xml.template import Template
 from loadbay.limits import Limits
 
 # The validator gives no line, so it is fed by the line. In a long document that is too slow,
 # and it is fed by the record.
 _LINES_VALIDATED_SINGLY = 20_000
+_SAMPLES = 3
 
 
 @dataclass(frozen=True)
@@ -42,12 +44,12 @@ class Walker:
         self._layout, self._markup, self._gatherer, self._limits = layout, markup, gatherer, limits
         names = {local_name(step) for place in layout.root.walk() for step in place.children}
         self._parser = Parser(names, layout.schema, limits)
-        path = layout.record_path
-        self._way = {layout.root.at(path[:length]) for length in range(1, len(path))}
-        self._name = local_name(path[-1])
+        self._way = {p for p in layout.root.walk() if any(inner.has_records for inner in p.walk())}
         self._open = [_Open(None, layout.root, 1)]
         self._root: Element | None = None
         self._record: Element | None = None  # Set while the parser stands just after one.
+        self._template: Template | None = None
+        self._samples: list[Element] = []  # Sound records that the template could not read.
         self._held = 0  # Characters that the tree has grown by since anything left it.
         self.has_records = False
         self.ignored = Ignored()
@@ -64,18 +66,20 @@ class Walker:
             self.strays.add(root.tag)
 
     def _read_by_template(self, text: str) -> str:
+        """Gives what is left of the text."""
         record, parent = self._record, self._open[-1].element
-        if record is None or parent is None:
+        if record is None or parent is None or self._parser.validates:
             return text
         # The next record's name must mean the same without any declaration of its own.
-        if (
-            self._parser.validates
-            or parent.nsmap.get(record.prefix) != etree.QName(record).namespace
-        ):
+        means_the_same = parent.nsmap.get(record.prefix) == etree.QName(record).namespace
+        if not means_the_same or not text.startswith(self._markup.cut_before):
             return text
-        pattern = template(self._layout.elements[None].fields, _prefix(record), self._name)
-        run = leading_run(pattern, text, self._parser.line) if pattern else None
-        if run is None:
+        if self._template is None:
+            self._template = Template(self._layout.elements[None], record)
+        while self._samples:
+            self._template.learn(self._samples.pop())
+        run = self._template.leading_run(text, self._parser.line)
+        if run is None or not self._template.is_for(record):
             return text
         self._gatherer.add(run.cells, run.lines[:-1], run.length)
         self._parser.skip_to(run.lines[-1])
@@ -84,6 +88,7 @@ class Walker:
     def _parse(self, text: str) -> None:
         self._held += len(text)
         self._gatherer.add((), (), len(text))
+        self._parser.expect(text)
         if not self._parser.validates:
             # Fed by itself, the last character shows whether the text ends with a record.
             last = max(0, len(text.rstrip(" \t\n")) - 1)
@@ -112,14 +117,20 @@ class Walker:
         element, place, line = closed
         self._held = 0
         if place.has_records:
-            self._gatherer.add(self._layout.elements[None].row(element, self.ignored), (line,), 0)
-            self.has_records, self._record = True, element
-            self._markup.cut_before = f"<{_prefix(element)}{self._name}"
+            self._add_record(element, line)
             return
         self._note_strays(place, [child.tag for child in element])
         for section in place.sections:
             row = self._layout.elements[section.name].row(element, Ignored())
             self._gatherer.close(section, row, line, 0)
+
+    def _add_record(self, element: Element, line: int) -> None:
+        row = self._layout.elements[None].row(element, self.ignored)
+        self._gatherer.add(row, (line,), 0)
+        self.has_records, self._record = True, element
+        self._markup.cut_before = f"<{written_name(element)}"
+        if len(self._samples) < _SAMPLES and row[0] is None:
+            self._samples.append(element)
 
     def _prune(self) -> None:
         """The last child of an open element stays, because the parser is still building it."""
@@ -128,11 +139,9 @@ class Walker:
         for element, place, _ in self._open[1:]:
             if not place.has_records:
                 self._drop_children(element, place)
-        if self._held > self._limits.max_record_bytes:
-            if self._root is None:
-                raise no_records(self._layout.record_path, "another root")
-            line = self._open[-1].line
-            raise past_limit("An element's size", self._limits, "max_record_bytes", line)
+        if self._root is None and self._held > self._limits.max_record_bytes:
+            raise no_records(self._layout.record_path, "another root")
+        check_record_size(self._held, self._limits, self._open[-1].line)
 
     def _drop_children(self, element: Element, place: Place) -> None:
         tags = [child.tag for child in element][:-1]
@@ -163,11 +172,7 @@ class Walker:
 
 def no_records(path: Steps, instead: str) -> Unreadable:
     message = f"There are no records at '/{'/'.join(path)}'. The file has {instead} instead."
-    return Unreadable("MALFORMED_DOCUMENT", f"{message} Check `record_path`.")
-
-
-def _prefix(element: Element) -> str:
-    return f"{element.prefix}:" if element.prefix else ""
+    return Unreadable("MALFORMED", f"{message} Check `record_path`.")
 
 
 def _step(place: Place, tag: str) -> Place | None:

@@ -1,0 +1,37 @@
+"""XML: no crash, and the learned pattern reads and refuses exactly what the parser does."""
+
+import sys
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parents[2]))
+
+from tests.formats.structured import assert_same_in_pieces
+from tests.fuzz.structured import fuzz, samples
+
+SCHEMA = """
+schema:
+  - {name: id, type: string, path: "@id"}
+  - {name: amt, type: string}
+  - {name: ccy, type: string, path: amt/@ccy}
+  - {name: city, type: string, path: to/city}
+"""
+FLAT = "type: xml" + SCHEMA
+GROUPED = f"""type: xml{SCHEMA}
+options: {{record_path: /d/g/o}}
+envelope: {{sections: {{g: {{each: {{xml_path: /d/g}}, fields: {{n: string}}}}}}}}
+"""
+RECORD = b'<o id="1"><amt ccy="E">4&amp;</amt><x>y</x><to><city/></to></o>\n'
+
+
+def check(data):
+    assert_same_in_pieces([90], FLAT, data)
+    assert_same_in_pieces([5, 130], GROUPED, data)
+
+
+if __name__ == "__main__":
+    seeds = [
+        b"<d>%b</d>" % (RECORD * 8),
+        b'<d xmlns="u:u"><g><n>1</n>%b<!-- <o> --><o><amt><![CDATA[<]]></amt></o></g></d>'
+        % (RECORD * 6),
+    ]
+    fuzz(check, "loadbay.formats.xml", [*seeds, *samples("sepa-payments")[:1]])
