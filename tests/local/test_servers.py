@@ -7,13 +7,14 @@ import socket
 import stat
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import asyncpg
 import psutil
 import pytest
 
-from loadbay.local import processes
+from loadbay.local import processes, supervisor
 from loadbay.local.home import StackError, State, write_state
 from loadbay.local.stack import Stack, ensure_database
 from tests.fleet import query
@@ -99,6 +100,12 @@ def test_a_failure_names_the_process_and_shows_its_log(stack, url):
     overrides.write_text("")
 
 
+def test_alter_system_overrides_the_stacks_tuning(stack, url):
+    query(url, "ALTER SYSTEM SET max_connections = 77")
+    stack.down()
+    assert query(stack.start("postgres").local_database_url, "SHOW max_connections")[0][0] == "77"
+
+
 def test_a_reused_pid_is_not_taken_for_ours(tmp_path):
     with subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE) as stranger:
         write_state(tmp_path, State(processes={"loader": (stranger.pid, 1.0)}))
@@ -132,3 +139,43 @@ def test_a_folder_with_somebody_elses_logs_is_neither_used_nor_wiped(tmp_path):
         Stack(tmp_path).start("postgres")
     Stack(tmp_path).down(wipe=True)
     assert [path.name for path in tmp_path.iterdir()] == ["logs"]
+
+
+class Slow(processes.Member):
+    """Takes `seconds` to install, and is ready once `needs` has been started."""
+
+    seconds, needs = 0, "postgres"
+
+    def start(self):
+        time.sleep(self.seconds)
+        return self.spawn([sys.executable, "-c", "import time; time.sleep(60)"])
+
+    def is_ready(self):
+        return self.needs in self.state.processes
+
+
+@pytest.fixture
+def impatient(tmp_path, monkeypatch):
+    monkeypatch.setattr(supervisor, "READY_SECONDS", 0.5)
+    monkeypatch.setattr(supervisor, "PROGRESS_SECONDS", 0.05)
+    state = State()
+    yield supervisor.Supervisor(tmp_path, state), state
+    Stack(tmp_path).down()
+
+
+def test_a_process_that_never_gets_ready_is_named(impatient, tmp_path):
+    starter, state = impatient
+    with pytest.raises(StackError, match=r"^intake was not ready within 0\.5 seconds\. Its log"):
+        starter.bring_up([Slow("intake", tmp_path, state)])
+
+
+def test_a_slow_installation_shows_progress_and_costs_the_others_no_time(
+    impatient, tmp_path, capsys
+):
+    starter, state = impatient
+    server, service = Slow("kafka", tmp_path, state), Slow("intake", tmp_path, state)
+    server.seconds, server.needs, service.needs = 1, "kafka", "kafka"
+
+    starter.bring_up([server, service])
+
+    assert "Waiting for kafka, intake\n" in capsys.readouterr().err

@@ -26,6 +26,7 @@ SYSTEM_CACHE = Path("/var/cache/loadbay")
 SETTINGS = {
     "listen_addresses": LOOPBACK,
     "unix_socket_directories": "",
+    "timezone": "UTC",
     "max_connections": 300,
     "max_wal_size": "8GB",
     "min_wal_size": "1GB",
@@ -43,47 +44,21 @@ SETTINGS = {
 
 class Postgres(processes.Member):
     def start(self) -> processes.Identity:
-        self.folder.mkdir(mode=0o700, exist_ok=True)
-        _hand_over(self.folder)
+        self.folder.mkdir(exist_ok=True)
+        self.folder.chmod(0o711)  # Each thing in it is private to PostgreSQL's account.
         programs = _find_programs(self.folder / "data" / "PG_VERSION")
+        self._write("postgresql.conf", self._configuration())
         with _reachable(self.folder) as (folder, options):
             if not (self.folder / "data").exists():
                 self._create(programs, folder, options)
-            self._clear_after_crash()
-            flags = [f"--{name}={value}" for name, value in self._settings().items()]
+            # A killed server leaves backends and a pid file, and either stops the next one.
+            self.stop_orphans()
+            (self.folder / "data" / "postmaster.pid").unlink(missing_ok=True)
+            flags = [f"--config_file={folder}/postgresql.conf", f"--cluster_name={self._title}"]
             return self.spawn([programs / "postgres", "-D", folder / "data", *flags], **options)
 
     def is_ready(self) -> bool:
         return connection_problem(self.state.local_database_url) is None
-
-    def _settings(self) -> dict[str, object]:
-        buffers_mb = min(1024, psutil.virtual_memory().total // 2**20 // 8)
-        own = {"port": self.port, "cluster_name": self._title, "shared_buffers": f"{buffers_mb}MB"}
-        return SETTINGS | own
-
-    @property
-    def _title(self) -> str:
-        """Every backend shows this in its command line."""
-        return "loadbay-" + hashlib.sha256(bytes(self.folder.resolve())).hexdigest()[:12]
-
-    def _create(self, programs: Path, folder: Path, options: dict[str, Any]) -> None:
-        """Works on a draft, so that an interruption leaves no half-made database."""
-        shutil.rmtree(self.folder / "draft", ignore_errors=True)
-        password = self.folder / "password"
-        write_private(password, self.state.database_password)
-        _hand_over(password)
-        draft = ["-D", str(folder / "draft")]
-        access = ["--username=loadbay", "--auth=scram-sha-256", f"--pwfile={folder}/password"]
-        tools.run([programs / "initdb", *draft, *access, "-E", "UTF8", "--locale=C"], **options)
-        alone = [str(programs / "postgres"), "--single", *draft, "--exit_on_error=on", "postgres"]
-        tools.run(alone, stdin="CREATE DATABASE loadbay\n", **options)
-        password.unlink()
-        (self.folder / "draft").rename(self.folder / "data")
-
-    def _clear_after_crash(self) -> None:
-        """A killed server leaves backends and a pid file, and either stops the next one."""
-        self.stop_orphans()
-        (self.folder / "data" / "postmaster.pid").unlink(missing_ok=True)
 
     def stop_orphans(self) -> None:
         orphans = [
@@ -93,6 +68,34 @@ class Postgres(processes.Member):
             or f"--cluster_name={self._title}" in (process.info["cmdline"] or ())
         ]
         processes.stop(orphans, signal.SIGQUIT)
+
+    def _configuration(self) -> str:
+        buffers_mb = min(1024, psutil.virtual_memory().total // 2**20 // 8)
+        settings = SETTINGS | {"port": self.port, "shared_buffers": f"{buffers_mb}MB"}
+        return "".join(f"{name} = '{value}'\n" for name, value in settings.items())
+
+    @property
+    def _title(self) -> str:
+        """Every backend shows this in its command line."""
+        return "loadbay-" + hashlib.sha256(bytes(self.folder.resolve())).hexdigest()[:12]
+
+    def _create(self, programs: Path, folder: Path, options: dict[str, Any]) -> None:
+        """Works on a draft, so that an interruption leaves no half-made database."""
+        shutil.rmtree(self.folder / "draft", ignore_errors=True)
+        (self.folder / "draft").mkdir(mode=0o700)
+        _hand_over(self.folder / "draft")
+        self._write("password", self.state.database_password)
+        draft = ["-D", str(folder / "draft")]
+        access = ["--username=loadbay", "--auth=scram-sha-256", f"--pwfile={folder}/password"]
+        tools.run([programs / "initdb", *draft, *access, "-E", "UTF8", "--locale=C"], **options)
+        alone = [str(programs / "postgres"), "--single", *draft, "--exit_on_error=on", "postgres"]
+        tools.run(alone, stdin="CREATE DATABASE loadbay\n", **options)
+        (self.folder / "password").unlink()
+        (self.folder / "draft").rename(self.folder / "data")
+
+    def _write(self, name: str, text: str) -> None:
+        write_private(self.folder / name, text)
+        _hand_over(self.folder / name)
 
 
 def connection_problem(url: str) -> str | None:

@@ -50,7 +50,8 @@ class Stack:
     ) -> State:
         """Starts what is not running. Whatever is not asked for stays as it was last set."""
         with self._supervised() as (state, supervisor):
-            _remember(state, environment, secret_references)
+            _remember_secrets(state, environment, secret_references)
+            _remember_settings(state, environment)
             _check_existing_servers(state.settings)
             if port:
                 supervisor.move("intake", port)
@@ -71,6 +72,13 @@ class Stack:
             supervisor.assign_ports(members)
             supervisor.bring_up(members)
             return state
+
+    def expect_secrets(self, references: Iterable[str]) -> None:
+        """For a package deployed later: keeps what intake has, and lets `up` supply the rest."""
+        with self._supervised() as (state, _):
+            intake = processes.find(state.processes.get("intake"))
+            _remember_secrets(state, processes.environment_of(intake) if intake else {}, references)
+            home.write_state(self.home, state)
 
     def stop(self, *labels: str) -> None:
         with self._supervised() as (_, supervisor):
@@ -128,11 +136,17 @@ def ensure_database() -> str:
     return Stack().start("postgres").local_database_url
 
 
-def _remember(state: State, environment: Mapping[str, str], references: Iterable[str]) -> None:
-    """A variable that is unset keeps its earlier value, and an empty setting drops it."""
+def _remember_secrets(
+    state: State, environment: Mapping[str, str], references: Iterable[str]
+) -> None:
+    """One that has no value yet is noted too, for a later `up` to fill in."""
     names = {name.removeprefix("env:") for name in references if name.startswith("env:")}
     for name in {*names, *state.secrets}:
         state.secrets[name] = environment.get(name) or state.secrets.get(name, "")
+
+
+def _remember_settings(state: State, environment: Mapping[str, str]) -> None:
+    """A variable that is unset keeps its earlier value, and an empty one drops it."""
     settings = state.settings | settings_in(environment)
     state.admin_key = settings.pop("LOADBAY_ADMIN_KEY", "") or state.admin_key
     state.settings = {name: value for name, value in settings.items() if value}

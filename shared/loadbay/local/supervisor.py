@@ -6,7 +6,7 @@ import socket
 import threading
 import time
 from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
 from pathlib import Path
 
 from loadbay.local import processes, tools
@@ -14,7 +14,11 @@ from loadbay.local.home import LOOPBACK, StackError, State, write_state
 from loadbay.local.processes import Member
 
 READY_SECONDS = 180
+PROGRESS_SECONDS = 10
 LOG_TAIL_BYTES = 16_384
+
+# On SIGTERM, PostgreSQL would wait for its clients to leave.
+SERVER_STOPS = {"kafka": signal.SIGTERM, "postgres": signal.SIGINT}
 
 # Below the ports that systems give to outgoing connections, one of which could otherwise take
 # the port of a process that is being restarted.
@@ -26,7 +30,8 @@ class Supervisor:
         self._home = home
         self._state = state
         self._saving = threading.Lock()
-        self._given_up = threading.Event()
+        self._starting: set[str] = set()
+        self._is_over = threading.Event()
 
     def assign_ports(self, members: Iterable[Member]) -> None:
         """A process keeps its ports, unless another program has taken one meanwhile."""
@@ -52,20 +57,18 @@ class Supervisor:
         self.stop(member.label for member in members if self._is_outdated(member))
         with ThreadPoolExecutor(len(members)) as pool:
             try:
-                for done in as_completed(pool.submit(self._ensure, member) for member in members):
-                    done.result()
-            except BaseException:
-                self._given_up.set()
-                raise
+                self._follow({pool.submit(self._ensure, member): member for member in members})
+            finally:
+                self._is_over.set()
 
     def stop(self, labels: Iterable[str]) -> None:
         """Services go first, so that they can finish their work on the servers."""
         found = {label: processes.find(self._state.processes.get(label)) for label in labels}
         running = {label: process for label, process in found.items() if process}
-        postgres, kafka = running.pop("postgres", None), running.pop("kafka", None)
+        servers = [(running.pop(name, None), request) for name, request in SERVER_STOPS.items()]
         processes.stop(list(running.values()), signal.SIGTERM)
-        # On SIGTERM, PostgreSQL would wait for its clients to leave.
-        processes.stop([server for server in (postgres, kafka) if server], signal.SIGINT)
+        for server, request in servers:
+            processes.stop([server] if server else [], request)
         for label in found:
             self._state.processes.pop(label, None)
         write_state(self._home, self._state)
@@ -74,30 +77,42 @@ class Supervisor:
         process = processes.find(self._state.processes.get(member.label))
         return process is not None and member.is_outdated(process)
 
+    def _follow(self, pending: dict[Future[None], Member]) -> None:
+        deadline = time.monotonic() + READY_SECONDS
+        while True:
+            for done in wait(pending, PROGRESS_SECONDS, FIRST_EXCEPTION).done:
+                done.result()
+                del pending[done]
+            if not (awaited := list(pending.values())):
+                return
+            if self._starting:  # The others may need what is still being installed.
+                deadline = time.monotonic() + READY_SECONDS
+            elif time.monotonic() > deadline:
+                raise _failure(awaited[0], f"was not ready within {READY_SECONDS} seconds")
+            tools.say("Waiting for " + ", ".join(member.label for member in awaited))
+
     def _ensure(self, member: Member) -> None:
         """A process that was killed a moment ago may still look alive, so this keeps looking."""
         is_new = False
-        deadline = time.monotonic() + READY_SECONDS
-        while not self._given_up.is_set():
-            if processes.find(self._state.processes.get(member.label)):
-                if member.is_ready():
-                    return
-            elif is_new:
-                raise _failure(member, "stopped while starting")
-            else:
+        while not self._is_over.is_set():
+            if not processes.find(self._state.processes.get(member.label)):
+                if is_new:
+                    raise _failure(member, "stopped while starting")
                 self._start(member)
-                is_new, deadline = True, time.monotonic() + READY_SECONDS
-            if time.monotonic() > deadline:
-                raise _failure(member, f"was not ready within {READY_SECONDS} seconds")
+                is_new = True
+            elif member.is_ready():
+                return
             time.sleep(0.1)
 
     def _start(self, member: Member) -> None:
         tools.say(f"Starting {member.label}")
+        self._starting.add(member.label)
         try:
             identity = member.start()
         except (StackError, OSError) as error:
             raise StackError(f"{member.label} could not be started: {error}") from error
         with self._saving:
+            self._starting.remove(member.label)
             self._state.processes[member.label] = identity
             write_state(self._home, self._state)
 
