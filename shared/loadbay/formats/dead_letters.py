@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import chain
 from tempfile import SpooledTemporaryFile
 from typing import IO
@@ -22,8 +22,18 @@ from loadbay.records.cells import CellReader, Spelling
 from loadbay.records.columns import LINE, group_column
 from loadbay.records.types import Field, Kind, RecordType, ValueType
 
-_ID, _FILE, _SOURCE = "_cxl_dlq_id", "_cxl_dlq_source_file", "_cxl_dlq_source"
+_ID = "_cxl_dlq_id"
+_ORIGIN = ("_cxl_dlq_source_file", "_cxl_dlq_source", "_cxl_dlq_scope")
 _HEADER = re.compile(rb'(?:\S*sep=.\S*\s+)?(?:[^\r\n]*[,;\t])?"?_cxl_dlq_id"?[,;\t\r\n]')
+
+
+@dataclass(frozen=True)
+class Original:
+    """A document that some of the dead letters came from."""
+
+    file: File
+    is_remainder: bool
+    rows: Iterator[pl.DataFrame]
 
 
 def is_dead_letters(document: File) -> bool:
@@ -31,21 +41,19 @@ def is_dead_letters(document: File) -> bool:
     return _ID.encode() in head and _HEADER.match(head) is not None
 
 
-def documents(
-    file: File, sources: Sequence[Source], limits: Limits
-) -> Iterator[tuple[File, Iterator[pl.DataFrame]]]:
-    """Each original file with its rows. They are gathered first, as a spreadsheet may sort them."""
+def originals(file: File, sources: Sequence[Source], limits: Limits) -> Iterator[Original]:
+    """The rows are gathered by document first, since a spreadsheet may have sorted them."""
     with SpooledTemporaryFile(max_size=4 * MB) as spool:
         places: dict[tuple[str | None, ...], list[tuple[int, int]]] = defaultdict(list)
         for frame in _rows(file, sources, limits):
-            for origin, part in frame.partition_by(_FILE, _SOURCE, as_dict=True).items():
+            for origin, part in frame.partition_by(_ORIGIN, as_dict=True).items():
                 data = part.write_ipc_stream(None).getvalue()
                 places[origin].append((spool.tell(), spool.write(data)))
             if len(places) > limits.max_files:
                 raise past_limit("The number of files", limits, "max_files")
-        for (name, source), parts in places.items():
+        for (name, source, scope), parts in places.items():
             original = replace(file, name=name or file.name, source=source or file.source)
-            yield original, _read_back(spool, parts)
+            yield Original(original, scope == "record", _read_back(spool, parts))
 
 
 def decoder(source: Source) -> Decoder:
@@ -90,7 +98,7 @@ def _rows(file: File, sources: Sequence[Source], limits: Limits) -> Iterator[pl.
     blocks = cut_blocks(read_text(file.stream, file.charset), limits)
     first = next(blocks)
     sections = [section for source in sources for section in source.sections]
-    always = [_FILE, _SOURCE, *(group_column(each.name) for each in sections if each.is_group)]
+    always = [*_ORIGIN, *(group_column(each.name) for each in sections if each.is_group)]
     always += [column for section in sections for column in _doc_columns(section).values()]
     fields = [name for source in sources if source.record for name in source.record.by_name]
     header = HeaderFinder(Shape(_as_text([*fields, *always])), ",").find(first, limits)
@@ -101,6 +109,7 @@ def _rows(file: File, sources: Sequence[Source], limits: Limits) -> Iterator[pl.
             # Nothing tells which document the row is from, so none of them can be called whole.
             message, line = frame.select(BROKEN, LINE).drop_nulls().row(0)
             raise Unreadable("MALFORMED", message, line)
+        # The apostrophe kept a spreadsheet from running the cell as a formula.
         yield frame.with_columns(pl.col(pl.String).str.strip_prefix("'"))
 
 

@@ -21,7 +21,7 @@ UNNAMED = "upload"
 
 @dataclass(frozen=True)
 class _Document:
-    name: str | None
+    start: DocumentStart
     source: Source
     decoder: Decoder
     content: Iterator[Cells | Notice]
@@ -29,8 +29,7 @@ class _Document:
 
 @dataclass(frozen=True)
 class _Refused:
-    name: str | None
-    source: Source | None
+    start: DocumentStart
     reason: Unreadable
 
 
@@ -39,9 +38,7 @@ def decode(
 ) -> Iterator[Event]:
     """Events come as the bytes do, and the same files always give the same events."""
     for ordinal, document in enumerate(_documents(sources, files, limits)):
-        yield DocumentStart(
-            document.name or UNNAMED, document.source.name if document.source else None
-        )
+        yield document.start
         if isinstance(document, _Refused):
             yield DocumentEnd((_fault(document.reason),))
         else:
@@ -55,10 +52,10 @@ def _documents(
     for packed in files:
         for file, fault in unpacker.documents(packed):
             if fault:
-                yield _Refused(file.name, None, fault)
+                yield _Refused(_start(file), fault)
             elif file.charset and not is_encoding(file.charset):
                 message = f"The charset '{file.charset[:100]}' is not known."
-                yield _Refused(file.name, None, Unreadable("INVALID_ENCODING", message))
+                yield _Refused(_start(file), Unreadable("INVALID_ENCODING", message))
             elif dead_letters.is_dead_letters(file):
                 yield from _reopen(sources, file, limits)
             else:
@@ -73,9 +70,9 @@ def _open(sources: Sequence[Source], file: File, limits: Limits) -> _Document | 
         if is_empty(file):
             raise Unreadable("EMPTY_DOCUMENT", "The file is empty.")
     except Unreadable as fault:
-        return _Refused(file.name, source, fault)
+        return _Refused(_start(file, source), fault)
     content = decoder.reader.read(file.stream, source.encoding or file.charset, limits)
-    return _Document(file.name, source, decoder, content)
+    return _Document(_start(file, source), source, decoder, content)
 
 
 def _reopen(
@@ -83,12 +80,13 @@ def _reopen(
 ) -> Iterator[_Document | _Refused]:
     """The documents in a CSV of dead letters."""
     try:
-        for original, frames in dead_letters.documents(file, sources, limits):
-            source = sources[0] if len(sources) == 1 else find_source(sources, original)
-            content = dead_letters.cells(frames, source)
-            yield _Document(original.name, source, dead_letters.decoder(source), content)
+        for original in dead_letters.originals(file, sources, limits):
+            source = sources[0] if len(sources) == 1 else find_source(sources, original.file)
+            start = _start(original.file, source, original.is_remainder)
+            content = dead_letters.cells(original.rows, source)
+            yield _Document(start, source, dead_letters.decoder(source), content)
     except Unreadable as fault:
-        yield _Refused(file.name, None, fault)
+        yield _Refused(_start(file), fault)
 
 
 def _read(document: _Document, ordinal: int, keep_text: bool) -> Iterator[Event]:
@@ -109,6 +107,10 @@ def _read(document: _Document, ordinal: int, keep_text: bool) -> Iterator[Event]
         last_faults.append(_fault(fault))
     faults = sorted(envelope.faults, key=lambda fault: fault.line or 0) + last_faults
     yield DocumentEnd(tuple(faults), tuple(warnings))
+
+
+def _start(file: File, source: Source | None = None, is_remainder: bool = False) -> DocumentStart:
+    return DocumentStart(file.name or UNNAMED, source.name if source else None, is_remainder)
 
 
 def _fault(reason: Unreadable) -> DocumentFault:

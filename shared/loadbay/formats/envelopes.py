@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
 from pydantic import StringConstraints
+from ruamel.yaml import CommentedMap
 
 from loadbay.diagnostics.config import Config, Yaml
 from loadbay.diagnostics.findings import Findings
@@ -105,6 +106,10 @@ class EnvelopeCompiler:
 
 def _as_inline(name: str, node: Yaml) -> Yaml:
     """`total: int` and `total: {type: int}` as an item of `schema:`. Any may be null."""
-    block = deepcopy(node.value) if isinstance(node.value, dict) else {"type": node.value}
+    if isinstance(node.value, dict):
+        block = deepcopy(node.value)
+    else:
+        block = CommentedMap(type=node.value)
+        block.lc.add_kv_line_col("type", [node.position.line - 1, node.position.column - 1])
     block.update(name=name, optional=True)
     return replace(node, value=block)

@@ -22,6 +22,7 @@ class File:
 class DocumentStart:
     name: str
     source: str | None  # None where the file matches no source.
+    is_remainder: bool = False  # Dead letters of a file whose other records were loaded.
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from loadbay.formats.tabular import is_required
 from loadbay.limits import Limits
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)")
-_SEP_LINE = re.compile(r'"?sep=([^\w"\r\n\x80-\U0010ffff])"?[,;\t]*[\r\n]', re.IGNORECASE)
+SEP_LINE = re.compile(r'"?sep=([^\w"\r\n\x80-\U0010ffff])"?[,;\t]*[\r\n]', re.IGNORECASE)
 _NAMES_SHOWN = 20
 
 
@@ -63,7 +63,7 @@ class HeaderFinder:
     def find(self, block: Block, limits: Limits) -> Header:
         lines = [match[0] for match in islice(_LINE.finditer(block.text), HEAD_LINES)]
         delimiters = dict.fromkeys([self._delimiter, ",", ";", "\t"])
-        if lines and (declared := _SEP_LINE.match(lines[0])):
+        if lines and (declared := SEP_LINE.match(lines[0])):
             delimiters, lines[0] = {declared[1]: None} | delimiters, "\n"
         delimiter, index = self._best_row(lines, list(delimiters))
         rows = list(islice(_rows(lines, delimiter), index + 10))

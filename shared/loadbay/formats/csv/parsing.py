@@ -17,7 +17,12 @@ def parse(text: str, dialect: Dialect, width: int) -> pl.DataFrame:
     # Without a header of ours, polars would look for compression or a BOM in the first record.
     header = dialect.delimiter.join(f'"{index}"' for index in range(width))
     data = f"{header}\n{text}".encode()
-    return pl.read_csv(data, separator=dialect.delimiter, infer_schema=False)
+    return pl.read_csv(
+        data,
+        separator=dialect.delimiter,
+        infer_schema=False,
+        empty_string_is_null=dialect.keeps_null,
+    )
 
 
 def parse_clean(block: Block, dialect: Dialect, width: int, max_bytes: int) -> pl.DataFrame | None:

@@ -126,7 +126,8 @@ class Splitter:
         is_quoted = cell.str.starts_with('"')
         unquoted = cell.str.slice(1).str.head(-1).str.replace_all('""', '"', literal=True)
         is_stray = is_quoted & ~cell.str.contains(f"^{QUOTED}$")
-        value = pl.when(is_quoted).then(unquoted).when(cell != "").then(cell)
+        bare = pl.when(cell != "").then(cell) if self._dialect.keeps_null else cell
+        value = pl.when(is_quoted).then(unquoted).otherwise(bare)
         cells = self._written_cells(records[TEXT]).alias(_CELLS)
         sound = pl.when(~pl.col(_CELLS).list.eval(is_stray).list.any())
         values = sound.then(pl.col(_CELLS).list.eval(value))

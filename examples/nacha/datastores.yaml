@@ -1,0 +1,4 @@
+datastores:
+  - name: ach_batch
+  - name: ach_entry
+  - name: ach_addenda

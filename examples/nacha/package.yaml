@@ -1,0 +1,2 @@
+name: nacha
+version: 1.0.0

@@ -1,0 +1,187 @@
+"""Files against their own totals, from bytes to the verdict, and dead letters sent back."""
+
+import json
+import os
+from decimal import Decimal
+from functools import cache
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+from loadbay.packages.loading import load_package
+from loadbay.plan.reports import to_csv
+from tests.formats.ach import Entry, ach_lines
+from tests.formats.invariants import blocks_of
+from tests.formats.support import EXAMPLES
+from tests.plan.support import compiled, judged
+
+TRAILER = """
+nodes:
+  - type: source
+    name: payments
+    config:
+      type: csv
+      options:
+        records:
+          - {name: header, tag: H, fields: [null, batch]}
+          - {name: payment, tag: D, fields: [null, id, amount]}
+          - {name: trailer, tag: T, fields: [null, count, total]}
+      schema: [{name: id, type: int}, {name: amount, type: decimal, scale: 2}]
+      envelope:
+        sections:
+          head: {extract: {record_type: header}, fields: {batch: string}}
+          foot: {extract: {record_type: trailer}, fields: {count: int, total: decimal}}
+      controls: ["count(*) == $doc.foot.count", "sum(amount) == $doc.foot.total"]
+  - {type: sink, name: save, input: payments, config: {store: a, key: [id]}}
+"""
+MIXED = [
+    ("PPD", [Entry(22, 1050), Entry(23, 0), Entry(27, 400, "José Núñez")]),
+    ("CTX", [Entry(37, 9_999_999_999, addenda=("05ISA*00*", "05GS*RA*"))]),
+    ("WEB", [Entry(26, 400, addenda=("99R01",))]),
+    ("COR", [Entry(21, 0, addenda=("98C01",))]),
+    ("IAT", [Entry(22, 70_000, addenda=tuple(map(str, range(10, 17))))]),
+]
+LINES = ach_lines(*MIXED)
+
+
+@cache
+def nacha():
+    return load_package(EXAMPLES / "nacha").channels["nacha"].plan
+
+
+def judge_ach(lines):
+    return judged(nacha(), {"file.ach": "\n".join(lines)})
+
+
+@pytest.mark.parametrize(
+    ("trailer", "sides"), [("T,3,10.00", "declared 3, counted 2"), ("", "counted 2")]
+)
+def test_a_wrong_or_missing_trailer_rejects_the_file(trailer, sides):
+    with blocks_of(9):
+        result = judged(compiled(TRAILER), f"H,B9\nD,1,4.00\nD,2,6.00\n{trailer}", chunk_rows=1)
+    assert (result.statuses, result.rows("save")) == (["rejected"], [])
+    assert sides in result.issues[0]["message"]
+
+
+def test_the_sample_gives_entries_addenda_and_a_row_for_each_batch():
+    files = {path.name: path.read_bytes() for path in sorted(EXAMPLES.glob("nacha/sample/*"))}
+    result = judged(nacha(), files)
+    assert result.statuses == ["rejected", "accepted"]
+    assert [row[-3:] for row in result.rows("save_batches")] == [
+        (2, 0, Decimal("3950.75")),
+        (2, 12500, 0),
+    ]
+    assert [row[5:9] for row in result.rows("save_entries")] == [
+        ("credit", "123456780", "00014471", Decimal("2150.75")),
+        ("credit", "234567890", "00024471", 1800),
+        ("debit", "345678900", "00034471", 12500),
+    ]
+    assert [row[-3:] for row in result.rows("save_addenda")] == [
+        ("INVOICE 2026-0931", "0001", "0000003")
+    ]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\r\n".join(LINES) + "\r\n",
+        "".join(LINES).replace("José Núñez", "Jose Nunez"),
+        "\n".join(line.rstrip() for line in LINES),
+        "\n".join(line for line in LINES if line != "9" * 94),
+    ],
+    ids=["crlf", "no line ends", "lost blanks", "no filler"],
+)
+def test_every_kind_of_entry_in_every_shape_of_file(text):
+    result = judged(nacha(), {"file.ach": text})
+    assert (result.issues, result.counts) == ([], (18, 18, 0))
+    assert result.rows("save_entries")[-1][7] == "GB2900074471"
+
+
+def test_accounting_advices_have_wider_amounts():
+    result = judge_ach(ach_lines(("ADV", [Entry(81, 999_999_999_999), Entry(82, 5), Entry(87, 9)])))
+    assert (result.issues, result.rows("save_batches")[0][-2]) == ([], Decimal("0.05"))
+
+
+def test_a_file_may_have_no_batch():
+    assert judge_ach(ach_lines()).issues == []
+
+
+def test_the_entry_hash_keeps_its_last_ten_digits():
+    lines = ach_lines(("PPD", [Entry(22, 1, bank=99_999_999)] * 101))
+    assert sum("0099999899" in line for line in lines) == 2
+    assert judge_ach(lines).statuses == ["accepted"]
+    first_digits = [line.replace("0099999899", "1009999989") for line in lines]
+    assert judge_ach(first_digits).statuses == ["rejected"]
+
+
+FILE_CONTROL = next(at for at, line in enumerate(LINES) if line.startswith("9"))
+
+
+def altered(at, column):
+    line = LINES[at]
+    digit = "8" if line[column - 1] != "8" else "7"
+    return [*LINES[:at], line[: column - 1] + digit + line[column:], *LINES[at + 1 :]]
+
+
+DAMAGED = {
+    **{f"entry, column {column}": altered(2, column) for column in (3, 11, 39)},
+    **{f"batch control, column {column}": altered(5, column) for column in (10, 20, 32, 44)},
+    **{f"file control, column {at}": altered(FILE_CONTROL, at) for at in (7, 13, 21, 31, 43, 55)},
+    **{f"without line {at + 1}": LINES[:at] + LINES[at + 1 :] for at in (0, 1, 3, 5, 8)},
+    **{f"cut after line {end}": LINES[:end] for end in (1, 4, 6, FILE_CONTROL)},
+    "sent twice": LINES * 2,
+}
+
+
+@pytest.mark.parametrize("lines", DAMAGED.values(), ids=DAMAGED)
+def test_an_altered_or_cut_off_file_is_rejected(lines):
+    result = judge_ach(lines)
+    assert (result.statuses, any(result.chunks.values())) == (["rejected"], False)
+
+
+@pytest.mark.skipif("LOADBAY_CONFORMANCE_DATA" not in os.environ, reason="needs public test data")
+def test_public_ach_files():
+    folder = Path(os.environ["LOADBAY_CONFORMANCE_DATA"], "ach")
+    for name, expected in json.loads((folder / "expected.json").read_text()).items():
+        result = judged(nacha(), {name: (folder / name).read_bytes()})
+        assert result.statuses == ["accepted" if expected["all_agree"] else "rejected"], name
+        if expected["all_agree"]:
+            counts = expected["counts"]["by_type"]
+            assert len(result.rows("save_entries")) == counts["entry"]
+            assert len(result.rows("save_batches")) == counts["batch_header"]
+
+
+def letters_csv(letters):
+    frame = pl.DataFrame(letters, schema=dict.fromkeys(letters[0], pl.String))
+    return to_csv(frame, header=True).decode()
+
+
+def test_dead_letters_are_checked_again_and_load_once_corrected():
+    good = ach_lines(("PPD", [Entry(22, 1050, "=SUM(A1)")]), ("CCD", [Entry(27, 30, "'t Hof")]))
+    bad = "\n".join(good).replace("0000001050REF", "0000001051REF")
+    letters = judged(nacha(), {"a.ach": bad, "b.ach": bad}).letters
+    text = letters_csv([letters[at] for at in (0, 2, 1, 3)])
+    assert judged(nacha(), {"letters.csv": text}).statuses == ["rejected", "rejected"]
+    corrected = judged(nacha(), {"letters.csv": text.replace("0000001051", "0000001050", 1)})
+    assert corrected.statuses == ["accepted", "rejected"]
+    assert corrected.chunks == judge_ach(good).chunks
+
+
+def test_dead_letters_of_json_keep_empty_text_apart_from_null():
+    pipeline = """
+        nodes:
+          - type: source
+            name: things
+            config:
+              type: json
+              schema: [{name: id, type: int}, {name: note, type: string, optional: true}]
+              controls: ["count(*) == 3"]
+          - {type: sink, name: save, input: things, config: {store: a, key: [id]}}
+    """
+    plan = compiled(pipeline, "error_handling: {strategy: continue}")
+    things = json.dumps([{"id": 1}, {"id": "2?!", "note": ""}, {"id": "-3?!"}])
+    text = letters_csv(judged(plan, {"things.json": things}).letters).replace("?!", "")
+    assert judged(plan, {"letters.csv": text}).rows("save") == [(2, ""), (-3, None)]
+    broken = judged(plan, {"letters.csv": text + "4,too short\n"})
+    assert broken.issued("line", "code") == [(4, "MALFORMED")]
