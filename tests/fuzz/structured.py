@@ -18,7 +18,7 @@ def fuzz(check, package, seeds):
         check(seed)
     for name, module in list(sys.modules.items()):
         if name.startswith(package):
-            for member in vars(module).values():
+            for member in list(vars(module).values()):
                 if getattr(member, "__module__", None) == name:
                     _instrument(atheris, member)
     with tempfile.TemporaryDirectory() as corpus:
@@ -29,6 +29,6 @@ def fuzz(check, package, seeds):
 
 
 def _instrument(atheris, member):
-    for function in vars(member).values() if isinstance(member, type) else [member]:
+    for function in list(vars(member).values()) if isinstance(member, type) else [member]:
         if "loadbay" in getattr(getattr(function, "__code__", None), "co_filename", ""):
             atheris.instrument_func(function)

@@ -45,9 +45,17 @@ def test_each_interchange_has_its_own_separators_and_envelope():
     assert result.column("interchange") == ["000000001"] * 8 + ["000000002"] * 7
     assert result.column("$line") == [1] * 8 + [*range(2, 9)]
     assert result.records[11] == {
-        "sender": "FROM", "receiver": "TO", "prepared": "260101 1200", "group": "7",
-        "interchange": "000000002", "message": "0001", "message_type": "810", "position": "4",
-        "tag": "N1", "elements": '["ST",["A","B"]]', "$line": 5,
+        "sender": "FROM",
+        "receiver": "TO",
+        "prepared": "260101 1200",
+        "group": "7",
+        "interchange": "000000002",
+        "message": "0001",
+        "message_type": "810",
+        "position": "4",
+        "tag": "N1",
+        "elements": '["ST",["A","B"]]',
+        "$line": 5,
     }
 
 

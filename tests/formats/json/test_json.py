@@ -185,7 +185,7 @@ def test_limits(config, record, limit):
 
 
 def test_what_is_not_read_may_be_larger_than_a_record():
-    text = '{"log":{"all":[%s]},"data":{"items":[{"a":1}]}}' % ",".join(['{"b":1}'] * 500)
+    text = json.dumps({"log": {"all": [{"b": 1}] * 500}, "data": {"items": [{"a": 1}]}})
     assert read(UNDER, text, max_record_bytes=100).column("a") == ["1"]
 
 

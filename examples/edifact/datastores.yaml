@@ -1,0 +1,2 @@
+datastores:
+  - name: edifact_segment

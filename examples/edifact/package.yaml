@@ -1,0 +1,2 @@
+name: edifact
+version: 1.0.0

@@ -1,0 +1,2 @@
+datastores:
+  - name: credit_transfer

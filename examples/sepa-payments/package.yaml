@@ -1,0 +1,2 @@
+name: sepa-payments
+version: 1.0.0

@@ -1,0 +1,2 @@
+datastores:
+  - name: x12_segment

@@ -1,0 +1,2 @@
+name: x12
+version: 1.0.0
