@@ -155,6 +155,8 @@ CASES = [
     ("gMonthDay", {}, {"--02-29": "--02-29", "--02-30": TYPE}),
     ("hexBinary", {"enumeration": "0aFF"}, {"0Aff": "0Aff", "0A": CHOICE, "0": TYPE}),
     ("base64Binary", {"length": 2}, {"YW I=": "YW I=", "YWJj": LENGTH, "!!!!": TYPE}),
+    ("base64Binary", {"enumeration": "YWJj"}, {"YWJj ": "YWJj", "YQ==": CHOICE}),
+    ("time", {"minInclusive": "13:20:00"}, {"14:00:00": "14:00:00", "23:00:00Z": BOUNDS}),
     ("anyURI", {}, {"a:b#c": "a:b#c", "%zz": TYPE, "#a#b": TYPE}),
     ("QName", {"maxLength": 1}, {"a:bc": "a:bc", "a:b:c": TYPE}),
     ("NMTOKENS", {"maxLength": 2}, {"a  b": "a b", "a b c": LENGTH, "a ?": TYPE}),

@@ -2,8 +2,10 @@
 
 import os
 import random
+from itertools import product
 from xml.sax.saxutils import escape
 
+import polars as pl
 import pytest
 import xmlschema
 from hypothesis import given, settings
@@ -13,6 +15,7 @@ from lxml import etree
 from loadbay.records.cells import Spelling
 from loadbay.records.checks import FieldCheck
 from loadbay.records.conventions import Conventions
+from loadbay.records.patterns import compile_pattern
 from tests.records.schemas import load, restriction, text_frame, xsd
 
 ORDERED = {
@@ -87,6 +90,37 @@ def test_verdicts_agree(tmp_path_factory, base, samples, data):
     assert codes == ({} if shortcut.faults is None else dict(shortcut.faults["at", "code"].rows()))
     for at, cell in enumerate(cells):
         assert at in codes or repr(shortcut.values[at]) == repr(full.values[at])
+        # Both take a missing offset for UTC, where XSD leaves the order open within 14 hours.
+        if codes.get(at) == "OUT_OF_BOUNDS" and cell.endswith("Z") and base != "dateTime":
+            continue
         verdict = first.validate(etree.XML(f"<v>{escape(cell)}</v>"))
         if verdict == second.elements["v"].type.is_valid(cell) and codes.get(at) != "OUT_OF_RANGE":
             assert (at not in codes) == verdict, cell
+
+
+ATOMS = ["a", "b", "-", "^", ".", r"\d", r"\S", r"\.", "[ab]", "[^a]", "[a-c-[b]]", r"[\d-]"]
+REGEXES = st.recursive(
+    st.sampled_from(ATOMS),
+    lambda inner: (
+        st.builds("{}{}".format, inner, inner)
+        | st.builds("{}|{}".format, inner, inner)
+        | st.builds("({}){}".format, inner, st.sampled_from(["", "?", "*", "+", "{2}", "{1,2}"]))
+    ),
+    max_leaves=6,
+)
+
+
+@settings(derandomize=True, deadline=None, max_examples=10 * EXAMPLES, database=None)
+@given(source=REGEXES)
+def test_patterns_agree(source):
+    text = xsd(
+        f'<xs:element name="v">{restriction("xs:string", [("pattern", source)])}</xs:element>'
+    )
+    first, second = etree.XMLSchema(etree.XML(text)), xmlschema.XMLSchema10(text)
+    cells = ["".join(chars) for size in range(4) for chars in product("abc1-^ ", repeat=size)]
+    pattern = compile_pattern(source)
+    found = text_frame({"v": cells}).select(pattern.matches(pl.col("v"))).to_series()
+    for cell, is_match in zip(cells, found, strict=True):
+        assert not is_match or pattern.longest is None or len(cell) <= pattern.longest
+        if is_match != first.validate(etree.XML(f"<v>{cell}</v>")):
+            assert is_match == second.elements["v"].type.is_valid(cell), cell

@@ -216,7 +216,8 @@ def test_findings_about_the_whole_schema(tmp_path):
         "manifest.yaml:1:1: E204 The XSD has 2 global elements (a, b): name the record's."
     ]
     assert load(tmp_path, xsd(A), "A")[1] == [
-        "manifest.yaml:1:1: E204 The XSD has no global element or complex type 'A'. Did you mean 'a'?"
+        "manifest.yaml:1:1: E204 The XSD has no global element or complex type 'A'. "
+        "Did you mean 'a'?"
     ]
     assert load(tmp_path, xsd(A + '<xs:element name="b" substitutionGroup="a"/>'), "a")[1] == [
         "s/main.xsd:2:1: E202 A substitutionGroup for 'a' in a record is not supported."

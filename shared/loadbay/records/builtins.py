@@ -163,6 +163,11 @@ def simple_type(field: Field) -> SimpleType:
     return field.simple or builtin_type(_OF_KIND[field.type.kind])
 
 
+def is_plain_text(simple: SimpleType) -> bool:
+    """Whether each value has one spelling, as a name has and a duration or a list has not."""
+    return not (BUILTINS[simple.builtin].read or simple.item or simple.members)
+
+
 def whitespace_of(simple: SimpleType) -> str:
     """A union collapses blanks if all its members do, and else leaves that to each member."""
     if simple.members and all(whitespace_of(member) == "collapse" for member in simple.members):

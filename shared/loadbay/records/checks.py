@@ -5,7 +5,13 @@ from functools import cached_property
 
 import polars as pl
 
-from loadbay.records.builtins import BUILTINS, MAX_TYPED_LENGTH, simple_type, whitespace_of
+from loadbay.records.builtins import (
+    BUILTINS,
+    MAX_TYPED_LENGTH,
+    is_plain_text,
+    simple_type,
+    whitespace_of,
+)
 from loadbay.records.casts import compile_cast, typed_test
 from loadbay.records.conventions import Conventions
 from loadbay.records.facets import BLANKS, DIGITS, facet_rule, form_of, normalize
@@ -13,7 +19,7 @@ from loadbay.records.faults import Checked, describe
 from loadbay.records.patterns import compile_pattern
 from loadbay.records.rewriting import compile_rewrite, settings_hint
 from loadbay.records.rules import TEXT, VALUE, Rule, all_hold, limit
-from loadbay.records.types import Facet, Field, Kind
+from loadbay.records.types import Facet, Field, Kind, SimpleType
 
 CELL = pl.col("cell")  # As it arrived.
 _CLEAN = pl.col("clean")  # Without the blanks that do not count. Null where there is no value.
@@ -147,9 +153,8 @@ class FieldCheck:
     @cached_property
     def _usual_value(self) -> pl.Expr | None:
         """None where the cells themselves are the values."""
-        return (
-            None if self.field.type.kind is Kind.STRING else self._cast.usual_value.alias("value")
-        )
+        is_string = self.field.type.kind is Kind.STRING
+        return None if is_string else self._cast.usual_value.alias("value")
 
     @cached_property
     def _is_plain(self) -> pl.Expr:
@@ -171,7 +176,7 @@ class FieldCheck:
 
     def _stays_as_written(self) -> list[pl.Expr]:
         tests = [TEXT.str.len_bytes() > 0]
-        if any(map(_is_solid, self._simple.facets)):
+        if any(_is_solid(self._simple, facet) for facet in self._simple.facets):
             return tests
         if whitespace_of(self._simple) != "preserve":
             return [*tests, ~TEXT.str.contains(r"^ | $|  |[\x00\t\r\n]")]
@@ -184,8 +189,9 @@ def _has_nul(text: pl.Expr) -> pl.Expr:
     return text.str.contains("\0", literal=True)
 
 
-def _is_solid(facet: Facet) -> bool:
+def _is_solid(simple: SimpleType, facet: Facet) -> bool:
     """Whether a text that satisfies the facet has no blank or NUL to look for."""
     if facet.name == "pattern":
         return all(compile_pattern(source).is_solid for source in facet.values)
-    return facet.name == "enumeration" and not set(BLANKS) & set("".join(facet.values))
+    is_literal = facet.name == "enumeration" and is_plain_text(simple)
+    return is_literal and not set(BLANKS) & set("".join(facet.values))

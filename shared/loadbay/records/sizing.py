@@ -4,7 +4,7 @@ from dataclasses import replace
 from fractions import Fraction
 from math import ceil, floor
 
-from loadbay.records.builtins import BUILTINS, simple_type
+from loadbay.records.builtins import BUILTINS, is_plain_text, simple_type
 from loadbay.records.patterns import compile_pattern
 from loadbay.records.types import MAX_DIGITS, Facet, Field, Kind, RecordType, SimpleType, ValueType
 
@@ -74,7 +74,7 @@ def _whole_part(bound: Facet, inwards: int) -> int:
 
 def _max_length(simple: SimpleType) -> int | None:
     builtin = BUILTINS[simple.builtin]
-    is_text = not (builtin.read or simple.item or simple.members)
+    is_text = is_plain_text(simple)
     limits = [MAX_VARCHAR + 1]
     for facet in simple.facets:
         if facet.name == "pattern":
