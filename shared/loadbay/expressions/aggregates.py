@@ -119,7 +119,7 @@ class Summary(Compiler):
 
     def _input(self, argument: Typed) -> Typed:
         name = f"$input.{len(self.records.results)}"
-        self.records.emit(name, argument, culprit=argument.origin and argument.origin.name)
+        self.records.emit(name, argument, culprit=argument.origin.name if argument.origin else None)
         return Typed(pl.col(name), argument.type, argument.optional, constant=argument.constant)
 
     def aggregation(self) -> Aggregation | None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from decimal import Decimal
+from functools import partial
 
 import polars as pl
 
@@ -50,9 +51,9 @@ class Compiler:
         return value
 
     def bind(self, let: Let) -> None:
-        if (value := self.value(let.value)) and (field := let.declared):
-            node = Call(let.value.position, field.name, ())
-            value = self.operate(node, lambda op: _as_declared(op, value, field))
+        if (value := self.value(let.value)) and let.declared:
+            node = Call(let.value.position, let.declared.name, ())
+            value = self.operate(node, partial(_as_declared, value, let.declared))
         self.lets[let.name] = value
 
     def operate(self, node: Call, build: Callable[[Operation], Typed]) -> Typed | None:
@@ -115,7 +116,7 @@ def _fits(value: int, bits: int) -> bool:
     return bool(-(2 ** (bits - 1)) <= value < 2 ** (bits - 1))
 
 
-def _as_declared(op: Operation, value: Typed, field: Field) -> Typed:
+def _as_declared(value: Typed, field: Field, op: Operation) -> Typed:
     """A script's JSON has no dates, and quotes do not make a type, so text converts both ways."""
     op.faults.append(value.fault)
     kinds = {value.kind, field.type.kind}

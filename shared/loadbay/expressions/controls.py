@@ -83,4 +83,4 @@ def compile_control(
     compiler.results.emit(HOLDS, holds)
     compiler.results.emit(SIDES, text(compiler.sides(node)))
     whole = compiler.aggregation()
-    return whole and Control(whole.group_by, whole.inputs, whole.states, whole.results)
+    return Control((), whole.inputs, whole.states, whole.results) if whole else None

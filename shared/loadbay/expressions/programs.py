@@ -145,4 +145,4 @@ def compile_keys(
 def _value(compiler: Compiler, value: Typed | None) -> Value | None:
     statements = Statements(compiler)
     statements.emit(_VALUE, value)
-    return value and Value(_field(_VALUE, value), statements.routine())
+    return Value(_field(_VALUE, value), statements.routine()) if value else None

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, field, replace
 
-from loadbay.diagnostics.findings import closest
-from loadbay.expressions.syntax import Mistake, check_depth
-from loadbay.expressions.tree import Call, Literal, Name, Node, all_of, call, where
+from loadbay.diagnostics.findings import Findings, closest
+from loadbay.expressions.syntax import Mistake, check_depth, reported
+from loadbay.expressions.tree import Call, Literal, Name, Node, Unknown, all_of, call, where
 
 BATCH_FACTS = {"batchId": "$batch.id", "channel": "$batch.channel"}
 BATCH_COUNTS = {
@@ -39,7 +39,10 @@ class Variables:
     item: str | None = None  # The name of the record at hand.
     is_in_filter: bool = False  # There a record's field needs no name before it.
 
-    def resolve(self, node: Node) -> Node:
+    def resolve(self, node: Node, findings: Findings) -> Node:
+        return reported(lambda: self._whole(node), findings) or Unknown(node.position)
+
+    def _whole(self, node: Node) -> Node:
         resolved = self._resolve(node, {})
         check_depth(resolved.depth, node.position)
         return resolved
@@ -112,7 +115,7 @@ class Variables:
                 outer = self.selection(records)
                 values = self.values | ({"item": outer.value} if outer.value else {})
                 inner = Variables(self.payload, values, "item", is_in_filter=True)
-                return replace(outer, condition=all_of(outer.condition, inner.resolve(condition)))
+                return replace(outer, condition=all_of(outer.condition, inner._whole(condition)))
         hint = closest(node.text, [batch]) if isinstance(node, Name) else ""
         raise Mistake("E302", node.position, f"This must be a list from '{batch}'.", hint)
 

@@ -2,22 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import polars as pl
 
 from loadbay.diagnostics.findings import Findings, Position, closest
 from loadbay.expressions import rendering
-from loadbay.expressions.aggregates import Aggregation, compile_aggregation
+from loadbay.expressions.aggregates import Aggregation, Summary
 from loadbay.expressions.handlebars import Block, Piece, Text, parse_template
-from loadbay.expressions.syntax import reported
 from loadbay.expressions.tree import (
     Emit,
-    Literal,
     Node,
     Program,
-    Unknown,
     all_of,
     call,
     names,
@@ -38,7 +35,7 @@ Slot = Node | Block  # A piece of a template that needs a value.
 class ReplyTemplate:
     """Without pieces the default receipt is sent, and the program is there only to be checked."""
 
-    program: Program  # Emits each slot's value under its index, and then each slot's text.
+    program: Program  # Emits the value and the text of each slot.
     pieces: Sequence[Piece] | None = None
     slots: tuple[Slot, ...] = ()
     content_type: str = ""
@@ -85,13 +82,12 @@ def read_reply(
         return None
     if problem := rendering.problem(pieces, content_type):
         findings.add("E307", position, f"The reply '{template}' {problem}.")
-    resolve = (variables or Variables()).resolve
-    slots, emits = [], []
-    for slot, node in _slots(pieces, None):
-        value = reported(lambda: resolve(node), findings) or Unknown(slot.position)  # noqa: B023
-        emits.append(Emit(slot.position, f"value {len(slots)}", value))
-        emits.append(Emit(slot.position, f"text {len(slots)}", call("to_string", value)))
-        slots.append(slot)
+    slots = dict(_slots(pieces, None))
+    emits = []
+    for index, node in enumerate(slots.values()):
+        value = (variables or Variables()).resolve(node, findings)
+        emits.append(Emit(node.position, f"value {index}", value))
+        emits.append(Emit(node.position, f"text {index}", call("to_string", value)))
     return ReplyTemplate(Program(position, (*emits,)), pieces, (*slots,), content_type, waits)
 
 
@@ -118,22 +114,20 @@ class Reply:
 def compile_reply(
     template: ReplyTemplate, sources: Sequence[RecordType], findings: Findings
 ) -> Reply | None:
-    """A template reads the fields that every source has."""
-    shared = {}
+    summary = Summary(dict(_shared(sources)) | _FACTS, (), None, findings)
+    for statement in template.program.statements:
+        summary.add(statement)
+    return Reply(template, values) if (values := summary.aggregation()) else None
+
+
+def _shared(sources: Sequence[RecordType]) -> Iterator[tuple[str, Field]]:
+    """The fields that every source has in one type, with bounds that hold for all of them."""
     for name, field in sources[0].by_name.items():
-        alike = [source.by_name[name] for source in sources if name in source.by_name]
-        if len(alike) == len(sources) and all(one.type.dtype == field.type.dtype for one in alike):
-            is_same = all(one == field for one in alike)
-            widest = ValueType(
-                field.type.kind, whole_digits=38 - field.type.scale, scale=field.type.scale
-            )
-            shared[name] = field if is_same else Field(name, widest, optional=True)
-    at = template.program.position
-    program = replace(
-        template.program, statements=(*template.program.statements, Emit(at, "", Literal(at, None)))
-    )
-    values = compile_aggregation(program, (), shared | _FACTS, findings)
-    return values and Reply(template, values)
+        types = [source.by_name[name].type for source in sources if name in source.by_name]
+        if len(types) == len(sources) and all(one.dtype == field.type.dtype for one in types):
+            digits = max(one.whole_digits for one in types)
+            type = ValueType(field.type.kind, whole_digits=digits, scale=field.type.scale)
+            yield name, Field(name, type, optional=True)
 
 
 class Draft:

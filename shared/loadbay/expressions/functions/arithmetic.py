@@ -20,6 +20,7 @@ from loadbay.expressions.functions.text import concat
 from loadbay.records.types import MAX_DIGITS, Kind
 
 PLACES = 18
+_FINEST_PRODUCT = 24  # Room for a quotient times a rate, with 14 digits before the point.
 
 _OPERATORS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
 
@@ -49,7 +50,8 @@ def multiply(op: Operation, left: Typed, right: Typed) -> Typed:
     if Kind.FLOAT in (left.kind, right.kind):
         return _on_floats(op, left, right)
     scales = scale_of(left), scale_of(right)
-    scale, digits = max(*scales, min(sum(scales), PLACES)), digits_of(left) + digits_of(right)
+    scale = sum(scales) if sum(scales) <= _FINEST_PRODUCT else max(*scales, PLACES)
+    digits = digits_of(left) + digits_of(right)
     count = units(left) * units(right)
     if dropped := sum(scales) - scale:
         count = _shortened_product(op, op.hold(left), op.hold(right), dropped, scale)

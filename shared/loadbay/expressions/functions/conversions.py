@@ -126,14 +126,14 @@ def time_zone(op: Operation, zone: Typed) -> str:
 def _conventions(
     op: Operation, builtin: str, format: Typed | None, zone: Typed | None = None
 ) -> Conventions:
-    formats = (op.written(format, str, "format"),) if format and not format.is_null else ()
+    formats = [op.written(format, str, "format")] if format and not format.is_null else []
     try:
         if formats and DateFormat.parse(formats[0]).builtin != builtin:
             raise ValueError(f"it does not have the parts of a {builtin}")
     except ValueError as error:
         op.refuse(f"cannot use the format '{formats[0]}': {error}")
     timezone = time_zone(op, zone) if zone else None
-    return Conventions.model_construct(date_formats=formats, timezone=timezone)
+    return Conventions.model_construct(date_formats=tuple(formats), timezone=timezone)
 
 
 def _read(op: Operation, value: Typed, type: ValueType, conventions: Conventions) -> Typed:

@@ -1,5 +1,6 @@
 """Functions on dates and times. A date_time is an instant, read in UTC unless a zone is named."""
 
+from dataclasses import replace
 from datetime import UTC, date, datetime
 
 import polars as pl
@@ -20,6 +21,7 @@ from loadbay.expressions.functions.operation import (
 from loadbay.records.types import Kind, ValueType
 
 INSTANT = (Kind.DATE_TIME,)
+_EARLIEST, _LATEST = datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC)
 
 # polars' name for each unit, and more of it than lie between the years 1 and 9999.
 _STEPS = {
@@ -61,9 +63,7 @@ def _in_range(op: Operation, result: Typed, given: Typed) -> Typed:
     if result.kind is Kind.DATE:
         fits = result.expr.is_between(date.min, date.max)
     else:
-        fits = result.expr.is_between(
-            *(end.replace(tzinfo=UTC) for end in (datetime.min, datetime.max))
-        )
+        fits = result.expr.is_between(_EARLIEST, _LATEST)
     message = f"The result of '{op.node.function}' on {{}} is outside the years 0001 to 9999."
     op.fail(~fits, "OVERFLOW", message, shown(given))
     return op.hold(Typed(pl.when(fits).then(result.expr), result.type))
@@ -72,7 +72,7 @@ def _in_range(op: Operation, result: Typed, given: Typed) -> Typed:
 @function("days_since, seconds_since", MOMENT, MOMENT + TEXT)
 def since(op: Operation, moment: Typed, earlier: Typed) -> Typed:
     """Counts whole units only."""
-    moment, earlier = unified(op, moment, earlier)
+    moment, earlier = unified(op, replace(moment, is_null=False), earlier)
     span = (moment.expr - earlier.expr).dt
     return integer(span.total_days() if op.node.function == "days_since" else span.total_seconds())
 

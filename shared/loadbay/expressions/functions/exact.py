@@ -30,11 +30,10 @@ def power(exponent: int) -> pl.Expr:
     return pl.lit(10**exponent, pl.Int128)
 
 
-def units(value: Typed, scale: int | None = None) -> pl.Expr:
+def units(value: Typed, scale: int = 0) -> pl.Expr:
+    """Counts in the value's own scale, or in a finer one."""
     count = value.expr.to_physical().cast(pl.Int128)
-    return (
-        count if scale in (None, scale_of(value)) else count * power((scale or 0) - scale_of(value))
-    )
+    return count * power(scale - scale_of(value)) if scale > scale_of(value) else count
 
 
 def rough(value: Typed) -> pl.Expr:

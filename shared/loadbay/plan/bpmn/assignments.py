@@ -11,7 +11,6 @@ from loadbay.diagnostics.findings import Findings, Position, closest
 from loadbay.expressions.aggregates import has_aggregate
 from loadbay.expressions.feel import parse_feel
 from loadbay.expressions.scripts import Members, parse_script
-from loadbay.expressions.syntax import Mistake, reported
 from loadbay.expressions.tree import Call, Let, Literal, Name, Node, Unknown, names
 from loadbay.expressions.variables import BATCH_COUNTS, Variables
 from loadbay.plan.bpmn.elements import Element
@@ -37,49 +36,44 @@ class Assignments:
     def is_total(self, value: Node) -> bool:
         return has_aggregate(value) or not self.totals.isdisjoint(names(value))
 
-    def parsed(self, expression: Element) -> Node | None:
-        return parse_feel(
-            expression.text, expression.text_position or expression.position, self._findings
-        )
+    def parsed(self, feel: Element) -> Node:
+        return parse_feel(feel.text, feel.start_of_text, self._findings) or Unknown(feel.position)
 
-    def resolved(self, node: Node | None, variables: Variables, at: Position) -> Node:
-        def resolve(node: Node) -> Node:
-            return (
-                self.for_each_record(variables.resolve(node))
-                if variables.item
-                else variables.resolve(node)
-            )
-
-        return (node and reported(lambda: resolve(node), self._findings)) or Unknown(at)
+    def resolved(self, node: Node, variables: Variables) -> Node:
+        value = variables.resolve(node, self._findings)
+        return self.for_each_record(value) if variables.item else value
 
     def for_each_record(self, value: Node) -> Node:
-        if self.is_total(value):
-            message = "A value over the whole batch can be used in the reply, but not in the loop."
-            raise Mistake("E604", value.position, message)
-        return value
+        if not self.is_total(value):
+            return value
+        message = "A value over the whole batch can be used in the reply, but not in the loop."
+        self._findings.add("E604", value.position, message)
+        return Unknown(value.position)
 
     def members(self, task: Element) -> Iterator[tuple[Members | None, bool]]:
         """What each assignment and the script assign, and whether that is whole variables."""
         for assignment in (one for one in task.descendants() if one.tag == "assignment"):
             target = assignment.need("to")
-            value = self.parsed(assignment.need("from")) or Unknown(target.position)
+            value = self.parsed(assignment.need("from"))
             if not re.fullmatch(r"\w+(\.\w+)*", path := target.text.strip()):
                 raise target.mistake(f"must name a variable or one of its fields, not '{path}'")
             yield (
-                dict(_flattened(path, target.text_position or target.position, value)),
+                dict(_flattened(path, target.start_of_text, value)),
                 "." not in path,
             )
         if task.tag == "scriptTask":
             yield self._script(task, task.need("script")), True
 
     def _script(self, task: Element, script: Element) -> Members | None:
-        source = script.text, script.text_position or script.position
+        source = script.text, script.start_of_text
         if task["scriptFormat"].lower() == "feel":
-            if (value := self.parsed(script)) and getattr(value, "function", "") != "context":
+            if isinstance(value := self.parsed(script), Unknown):
+                return None
+            if not (isinstance(value, Call) and value.function == "context"):
                 raise task.mistake(
                     "needs its script to be a context, such as {entry: {id: row.id}}"
                 )
-            return dict(_flattened("", script.position, value)) if value else None
+            return dict(_flattened("", script.position, value))
         if "{" in script.text:
             return parse_script(*source, self._findings)
         asset = read_asset(self._root, "scripts", script.text.strip(), source[1], self._findings)
@@ -94,8 +88,8 @@ class Assignments:
             if not (is_whole and path.partition(".")[0] in owners)
         }
         for path, (at, node) in members.items():
-            value = self.resolved(node, variables, at)
-            declared = reported(lambda: self._declared(path, at, value), self._findings)  # noqa: B023
+            value = self.resolved(node, variables)
+            declared = self._declared(path, at, value)
             values[path] = self.let(path, value, declared)
         if is_whole:
             for owner, at in owners.items():
@@ -108,8 +102,8 @@ class Assignments:
             return None
         if not (field := schema.by_name.get(inner.replace(".", "_"))):
             message = f"The schema of '{owner}' has no field '{inner}'."
-            raise Mistake("E605", at, message, closest(inner, schema.by_name))
-        if field.type.kind is Kind.STRING:
+            self._findings.add("E605", at, message, closest(inner, schema.by_name))
+        elif field.type.kind is Kind.STRING:
             check = FieldCheck(field, Conventions.model_construct(), Spelling.JSON)
             for text in _written_texts(value):
                 if (faults := check.read(pl.Series([text.value])).faults) is not None:

@@ -75,6 +75,10 @@ class Element:
     def __str__(self) -> str:
         return f"{self.tag} '{self['id']}'" if self["id"] else self.tag
 
+    @property
+    def start_of_text(self) -> Position:
+        return self.text_position or self.position
+
     def all(self, *tags: str) -> list["Element"]:
         return [child for child in self.children if child.tag in tags]
 

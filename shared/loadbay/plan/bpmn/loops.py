@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 
-from loadbay.expressions.tree import Call, Literal, Node, all_of, call
+from loadbay.expressions.tree import Call, Literal, Node, Unknown, all_of, call
 from loadbay.expressions.variables import Variables
 from loadbay.plan.bpmn.assignments import Assignments
 from loadbay.plan.bpmn.elements import Element
@@ -42,7 +42,7 @@ def _entry(characteristics: Element, outer: Variables, assignments: Assignments)
     item = characteristics.need("inputDataItem")
     variables = replace(outer, item=item["name"] or item.required("id"))
     source = characteristics.need("loopDataInputRef")
-    if not (records := assignments.parsed(source)):
+    if isinstance(records := assignments.parsed(source), Unknown):
         return Path(None, variables)
     selection = outer.selection(records)
     if selection.value:
@@ -65,7 +65,7 @@ def _split(gateway: Step, path: Path, assignments: Assignments) -> Iterator[tupl
             otherwise = Literal(at, index)
         else:
             condition = assignments.parsed(flow.need("conditionExpression"))
-            arms += assignments.resolved(condition, path.variables, at), Literal(at, index)
+            arms += assignments.resolved(condition, path.variables), Literal(at, index)
     choice = assignments.let(element["id"], call("if", *arms, otherwise))
     for index, flow in enumerate(flows):
         is_taken = call("==", choice, Literal(at, index))

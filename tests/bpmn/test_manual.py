@@ -1,0 +1,41 @@
+"""Every example in docs/bpmn.md."""
+
+import re
+
+import pytest
+
+from loadbay.diagnostics.findings import Findings
+from loadbay.expressions.feel import parse_feel
+from loadbay.expressions.programs import compile_value
+from loadbay.expressions.scripts import parse_script
+from loadbay.expressions.variables import Variables
+from tests.expressions.support import SCOPE, START, THREE, assert_is, examples, feel_total, manual
+
+
+def for_a_record(node):
+    findings = Findings()
+    value = compile_value(Variables(item="row").resolve(node, findings), SCOPE, findings)
+    assert findings.found == []
+    return value.evaluate(THREE)[0][0]
+
+
+@pytest.mark.parametrize(("expression", "result"), examples("bpmn", "Expression"))
+def test_expression(expression, result):
+    assert_is(for_a_record(parse_feel(expression, START, Findings())), result)
+
+
+@pytest.mark.parametrize(("expression", "result"), examples("bpmn", "Over the batch"))
+def test_value_over_the_batch(expression, result):
+    assert_is(*feel_total(parse_feel(expression, START, Findings()), THREE), result)
+
+
+def test_script():
+    [script] = re.findall("```handlebars\n(.*?)```", manual("bpmn"), re.DOTALL)
+    members = parse_script(script, START, Findings())
+    assert {name: for_a_record(node) for name, (_, node) in members.items()} == {
+        "entry.id": "inv-0042",
+        "entry.label": "INV-0042 x3",
+        "entry.size": "medium",
+        "entry.isBare": True,
+        "entry.isSingle": False,
+    }

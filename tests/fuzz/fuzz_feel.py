@@ -1,0 +1,37 @@
+"""FEEL: a mistake is a finding, and whatever compiles runs, for one record or for a batch."""
+
+import sys
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parents[2]))
+
+from loadbay.diagnostics.findings import Findings
+from loadbay.expressions.feel import parse_feel
+from loadbay.expressions.variables import Variables
+from tests.expressions.support import (
+    EXTREMES,
+    START,
+    assert_keeps_its_type,
+    examples,
+    feel_total,
+    frame_of,
+)
+from tests.fuzz.structured import fuzz
+
+
+def check(data):
+    text, findings = data.decode(errors="replace"), Findings()
+    node = parse_feel(text, START, findings)
+    assert (node is None) == bool(findings.found)
+    if node:
+        assert_keeps_its_type(Variables(item="row").resolve(node, findings))
+        feel_total(node, frame_of(EXTREMES))
+
+
+if __name__ == "__main__":
+    seeds = [
+        text.encode()
+        for kind in ("Expression", "Over the batch")
+        for text, _ in examples("bpmn", kind)
+    ]
+    fuzz(check, "loadbay.expressions", [*seeds, b'= {a: row.id, "b": {c: 1}} /* c */ // d'])

@@ -1,0 +1,53 @@
+"""Handlebars: a mistake is a finding, scripts run, and plain JSON is read as JSON reads it."""
+
+import json
+import sys
+from collections import defaultdict
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parents[2]))
+
+from loadbay.diagnostics.findings import Findings
+from loadbay.expressions import rendering
+from loadbay.expressions.handlebars import parse_template
+from loadbay.expressions.scripts import parse_script
+from loadbay.expressions.variables import Variables
+from loadbay.records.types import Kind
+from tests.expressions.support import START, assert_keeps_its_type
+from tests.fuzz.structured import EXAMPLES, fuzz
+
+AWKWARD = defaultdict(lambda: rendering.Shown('="<\\,\n', Kind.STRING))
+SEEDS = [
+    b'{"a": "{{row.id}}-{{#unless row.note}}x{{/unless}}", {{!-- c --}} "b": -1.5, "c": "\\u00e9"}',
+    b'{ {{~#if (and row.id (gt row.qty 1))}}"a": {{{row.price}}},{{else if row.due}}"a": 1{{/if}} }',
+    b'{"a": "b", "c": null}',
+]
+
+
+def check(data):
+    text, findings = data.decode(errors="replace"), Findings()
+    if (pieces := parse_template(text, START, findings)) is not None:
+        for content_type in ("application/json", "text/csv", "text/html"):
+            if not rendering.problem(pieces, content_type):
+                rendering.render(pieces, AWKWARD, content_type)
+    members = parse_script(text, START, findings)
+    assert (members is None) == bool(findings.found)
+    for _, node in (members or {}).values():
+        assert_keeps_its_type(Variables(item="row").resolve(node, findings))
+    if members and "{{" not in text:
+        assert_texts_agree(text, members)
+
+
+def assert_texts_agree(text, members):
+    try:
+        plain = json.loads(text)
+    except ValueError:
+        return  # A script's commas are not checked.
+    for name, value in plain.items():
+        if isinstance(value, str) and "." not in name:
+            assert members[name][1].value == value
+
+
+if __name__ == "__main__":
+    samples = [file.read_bytes() for file in sorted(EXAMPLES.rglob("*.hbs"))]
+    fuzz(check, "loadbay.expressions", [*SEEDS, *samples])
