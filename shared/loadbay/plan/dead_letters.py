@@ -13,7 +13,7 @@ from loadbay.plan.tally import STAGE, Document, Tally
 from loadbay.records.columns import ROW, group_column
 from loadbay.records.conform import lexical_text
 
-_ID, _TRIGGER = "_cxl_dlq_id", "_cxl_dlq_trigger_id"
+_ID, _TRIGGER, _SCOPE = "_cxl_dlq_id", "_cxl_dlq_trigger_id", "_cxl_dlq_scope"
 _SOURCE, _FILE, _ROW = "_cxl_dlq_source", "_cxl_dlq_source_file", "_cxl_dlq_source_row"
 _STAGE, _CATEGORY, _DETAIL = "_cxl_dlq_stage", "_cxl_dlq_error_category", "_cxl_dlq_error_detail"
 
@@ -30,7 +30,7 @@ def dead_letter_columns(sources: Sequence[Source]) -> list[str]:
     fields = [name for source in sources if source.record for name in source.record.by_name]
     sections = [section for source in sources for section in source.sections]
     groups = [group_column(section.name) for section in sections if section.is_group]
-    reasons = [_ID, _SOURCE, _FILE, _ROW, _STAGE, _CATEGORY, _DETAIL, _TRIGGER]
+    reasons = [_ID, _SOURCE, _FILE, _ROW, _SCOPE, _STAGE, _CATEGORY, _DETAIL, _TRIGGER]
     return list(dict.fromkeys([*fields, *doc_fields(sections), *groups, *reasons]))
 
 
@@ -41,6 +41,7 @@ def dead_letters(tally: Tally, batch_id: str, columns: Sequence[str]) -> Iterato
             continue
         sections = list(doc_fields(document.source.sections).values())
         prefix = f"{batch_id}-{document.ordinal}-"
+        is_whole = document.is_rejected and not document.is_remainder
         for records in _with_causes(tally.arrived.between(*document.rows), faults, document):
             letters = document.envelope.attach(records, sections).with_columns(
                 (prefix + ORDINAL.cast(pl.String)).alias(_ID),
@@ -48,6 +49,7 @@ def dead_letters(tally: Tally, batch_id: str, columns: Sequence[str]) -> Iterato
                 pl.lit(document.source.name).alias(_SOURCE),
                 pl.lit(document.name).alias(_FILE),
                 ORDINAL.alias(_ROW),
+                pl.lit("document" if is_whole else "record").alias(_SCOPE),
             )
             absent = pl.repeat(None, letters.height, dtype=pl.String, eager=True)
             cells = {name: letters.get_column(name, default=absent) for name in columns}

@@ -7,6 +7,7 @@ chunks, and neither that nor the cuts depend on how the entries arrived.
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 
 import polars as pl
 
@@ -33,12 +34,16 @@ class Scales:
         return self.share * self.chunk_rows
 
     def weigh(self, frame: pl.DataFrame) -> pl.Series:
-        text = pl.col(pl.String).str.len_bytes().cast(pl.Int64)
-        cells = pl.repeat(_CELL_BYTES * frame.width, frame.height, dtype=pl.Int64)
-        weight = pl.sum_horizontal(cells, text).clip(self.share, self.capacity)
+        weights = frame.select(_weight(frame.width, self.share, self.capacity)).to_series()
         if self.tied_key:
-            weight *= pl.struct(ROW, *self.tied_key).is_first_distinct()
-        return frame.select(weight).to_series()
+            weights *= frame.select(pl.struct(ROW, *self.tied_key).is_first_distinct()).to_series()
+        return weights
+
+
+@lru_cache
+def _weight(width: int, least: int, most: int) -> pl.Expr:
+    cells = pl.repeat(_CELL_BYTES * width, pl.len(), dtype=pl.Int64)
+    return pl.sum_horizontal(cells, pl.col(pl.String).str.len_bytes()).clip(least, most)
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,6 @@ from itertools import groupby
 
 from loadbay.formats.events import (
     DocumentEnd,
-    DocumentFault,
     DocumentStart,
     Event,
     Records,
@@ -27,8 +26,6 @@ from loadbay.records.columns import LINE, ROW
 
 __all__ = ["BatchFacts", "judge"]
 
-MAX_WARNINGS = 1_000
-
 
 def judge(
     plan: Plan,
@@ -46,7 +43,6 @@ def judge(
     tally = Tally(spool, plan.fail_fast)
     flow = Flow(plan.steps, shelves, tally, limits)
 
-    warnings: dict[str, None] = {}
     draft = plan.reply.draft() if plan.reply else None
     for event in events:
         match event:
@@ -59,15 +55,14 @@ def judge(
             case SectionRows():
                 reading.document.envelope.add(event.section, event.rows)
             case DocumentEnd():
-                reading.end(event.faults)
-                warnings |= dict.fromkeys(event.warnings[: MAX_WARNINGS - len(warnings)])
+                reading.end(event)
 
     failed_late = settle(plan.barriers, flow)
     entries = {
         name: tally.survivors(ordered(shelves[name], scale.tied_key), failed_late)
         for name, scale in scales.items()
     }
-    verdict = Verdict(_units(tally, entries, scales), list(warnings), None, plan, batch.id, tally)
+    verdict = Verdict(_units(tally, entries, scales), None, plan, batch.id, tally)
     if draft is not None and not verdict.is_rejected:
         counts = verdict.read, verdict.accepted, verdict.rejected
         rejected = {document.ordinal for document in tally.documents if document.is_rejected}
@@ -89,9 +84,12 @@ class _Reading:
             source=source,
             envelope=Envelope(flow.tally.spool, source.sections if source else (), facts),
             all_or_nothing=plan.fail_fast or _is_rejected_whole(source),
+            is_remainder=start.is_remainder,
         )
         flow.tally.documents.append(self.document)
-        self._audit = Audit(plan.controls.get(self._stream, ()), self.document, flow.tally)
+        # The whole file has passed its controls, which a part of it never could.
+        checks = () if start.is_remainder else plan.controls.get(self._stream, ())
+        self._audit = Audit(checks, self.document, flow.tally)
         self._waiting = Shelf(flow.tally.spool) if self._stream in plan.waiting else None
 
     def take(self, records: Records) -> None:
@@ -105,15 +103,14 @@ class _Reading:
         self._tally.fail(faults)
         self._audit.take(records)
 
-    def end(self, faults: tuple[DocumentFault, ...]) -> None:
+    def end(self, end: DocumentEnd) -> None:
         self.document.envelope.close()
-        source = self.document.source
-        if source is None and not faults:
-            faults = (DocumentFault("NO_SOURCE", "The file matches no source."),)
-        for fault in faults:
+        for warning in end.warnings:
+            self._tally.warn(warning)
+        for fault in end.faults:
             self._tally.fail_document(self.document, fault, self._stream)
         # With a part of its envelope unread, records would fail for reasons that mislead.
-        if faults or source is None:
+        if end.faults or (source := self.document.source) is None:
             return
         for records in self._waiting or ():
             self._tally.fail(self._flow.send(self._stream, records))

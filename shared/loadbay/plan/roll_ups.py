@@ -26,7 +26,15 @@ class RollUp:
 
     def run(self, inputs: Sequence[Shelf], flow: Flow) -> Iterator[pl.DataFrame]:
         for document in filter(flow.tally.accepts, flow.tally.documents):
-            if document.source is not None and document.source.name in self.records.sources:
+            if document.source is None or document.source.name not in self.records.sources:
+                continue
+            if document.is_remainder:
+                # The totals of a few corrected records would overwrite those of their file.
+                flow.tally.warn(
+                    f"The results of '{self.node}' for {document.name} were left as they are. "
+                    "Send the whole corrected file to work them out again."
+                )
+            else:
                 for faults in self._roll_up(document, inputs[0].between(*document.rows), flow):
                     yield of_document(faults) if self.records.is_rolled_up else faults
 

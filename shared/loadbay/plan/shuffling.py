@@ -1,6 +1,6 @@
 """Sorts and partitions shelves of any size, a slab at a time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from operator import attrgetter
 
 import polars as pl
@@ -12,6 +12,8 @@ from loadbay.records.columns import RECORD_BITS, ROW
 MAX_PARTS = 16  # Of one pass. More would leave the spool with very many small frames.
 MAX_PASSES = 4  # What is still large after these has few keys, which no pass could part.
 _PART = "$part"
+
+Marking = Callable[[pl.DataFrame], pl.DataFrame]  # Sorts a slab, and adds the column `_PART`.
 
 
 def by_row(frame: pl.DataFrame, then_by: Sequence[str] = ()) -> pl.DataFrame:
@@ -29,21 +31,16 @@ def by_document(frame: pl.DataFrame) -> Iterator[pl.DataFrame]:
 
 
 def ordered(shelf: Shelf, then_by: Sequence[str] = ()) -> Shelf:
-    """The shelf in the order of `ROW`. Ties keep their order, and only overlaps are rewritten."""
+    """Merges frames that are each sorted so. Ties keep their order. Only overlaps are rewritten."""
     result = shelf.like()
     for cluster in _overlapping(shelf):
-        first = min(piece.first for piece in cluster.pieces)
-        last = max(piece.last for piece in cluster.pieces)
-        if len(cluster.pieces) == 1:
+        if len(cluster.pieces) == 1 or (cluster.first == cluster.last and not then_by):
             result.pieces += cluster.pieces
-        elif cluster.size <= spool.SLAB_BYTES or first == last:
-            for slab in cluster.slabs():
-                result.add(by_row(slab, then_by))
-        else:
-            count = _part_count(cluster)
-            span = (last - first) // count + 1
-            for part in _scatter(cluster, (pl.col(ROW) - first) // span, count, then_by):
+        elif cluster.size > spool.SLAB_BYTES and (ranges := _ranges(cluster, then_by)):
+            for part in _scatter(cluster, ranges):
                 result.pieces += ordered(part, then_by).pieces
+        else:
+            result.add(by_row(cluster.whole(), then_by))
     return result
 
 
@@ -54,9 +51,12 @@ def partitions(
     if shelves[0].size <= spool.SLAB_BYTES or not keys or passes == MAX_PASSES:
         yield shelves
         return
-    count = _part_count(shelves[0])
-    part = pl.struct(keys).hash(seed=passes) % count
-    for parts in zip(*(_scatter(shelf, part, count) for shelf in shelves), strict=True):
+    part = (pl.struct(keys).hash(seed=passes) % _part_count(shelves[0])).alias(_PART)
+
+    def mark(slab: pl.DataFrame) -> pl.DataFrame:
+        return (slab if slab.get_column(ROW).is_sorted() else by_row(slab)).with_columns(part)
+
+    for parts in zip(*(_scatter(shelf, mark) for shelf in shelves), strict=True):
         yield from partitions(parts, keys, passes + 1)
 
 
@@ -79,12 +79,32 @@ def _part_count(shelf: Shelf) -> int:
     return min(MAX_PARTS, shelf.size * 3 // (spool.SLAB_BYTES * 2) + 1)
 
 
-def _scatter(shelf: Shelf, part: pl.Expr, count: int, then_by: Sequence[str] = ()) -> list[Shelf]:
-    parts = [shelf.like() for _ in range(count)]
+def _ranges(shelf: Shelf, then_by: Sequence[str]) -> Marking | None:
+    """Marks rows by ascending ranges of the sort key. None where they all have the same."""
+    if shelf.first < shelf.last:
+        span = (shelf.last - shelf.first) // _part_count(shelf) + 1
+        part = ((pl.col(ROW) - shelf.first) // span).alias(_PART)
+        return lambda slab: by_row(slab, then_by).with_columns(part)
+    # One record has very many matches in a join. Samples of their keys bound the ranges.
+    samples = []
+    for frame in shelf:
+        keys = frame.select(then_by)
+        samples += [keys.row(index) for index in (0, keys.height // 2, -1)]
+    distinct = pl.DataFrame(samples, keys.schema, orient="row").unique().sort(then_by)
+    bounds = distinct[1 :: distinct.height // MAX_PARTS + 1].with_columns(pl.lit(1).alias(_PART))
+
+    def mark(slab: pl.DataFrame) -> pl.DataFrame:
+        mixed = pl.concat([slab.clear(), bounds, slab], how="diagonal")
+        counted = mixed.sort(then_by, maintain_order=True).with_columns(pl.col(_PART).cum_count())
+        return counted.drop_nulls(ROW)
+
+    return mark if bounds.height else None
+
+
+def _scatter(shelf: Shelf, mark: Marking) -> list[Shelf]:
+    parts = [shelf.like() for _ in range(MAX_PARTS + 1)]
     for slab in shelf.slabs():
-        if then_by or not slab.get_column(ROW).is_sorted():
-            slab = by_row(slab, then_by)
-        marked = slab.with_columns(part.alias(_PART))
-        for (index,), rows in marked.partition_by(_PART, as_dict=True, include_key=False).items():
+        marked = mark(slab).partition_by(_PART, as_dict=True, include_key=False)
+        for (index,), rows in marked.items():
             parts[index].add(rows)
     return parts

@@ -55,7 +55,7 @@ class Spool:
             length = file.write(frame.write_ipc_stream(None).getbuffer())
             file.flush()
         # Read and not mapped: the mapped pages of a file count as resident memory.
-        return lambda: pl.read_ipc_stream(os.pread(file.fileno(), length, start), rechunk=False)
+        return lambda: pl.read_ipc_stream(os.pread(file.fileno(), length, start))
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,6 +97,14 @@ class Shelf:
         weight = int(self._weigh(frame).sum()) if self._weigh else 0
         load = self.spool.keep(frame, size)
         self.pieces.append(Piece(load, rows[0], rows[-1], frame.height, size, weight))
+
+    @property
+    def first(self) -> int:
+        return min(piece.first for piece in self.pieces)
+
+    @property
+    def last(self) -> int:
+        return max(piece.last for piece in self.pieces)
 
     @property
     def height(self) -> int:

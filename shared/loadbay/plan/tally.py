@@ -12,6 +12,7 @@ from loadbay.plan.shuffling import by_document, by_row, ordered
 from loadbay.plan.spool import Shelf, Spool, stacked
 from loadbay.records.columns import FAULTS, LINE, RECORD_BITS, ROW, pack_row
 
+MAX_WARNINGS = 1_000
 STAGE = "stage"  # Beside `FAULTS`: the name of the node at which the record failed.
 
 
@@ -50,6 +51,7 @@ class Document:
     source: Source | None
     envelope: Envelope
     all_or_nothing: bool
+    is_remainder: bool  # Dead letters of a file whose other records were loaded.
     read: int = 0
     failed: int = 0  # Records with a fault of their own.
     own_faults: int = 0  # Those of no record.
@@ -69,6 +71,7 @@ class Tally:
         self.faults = Shelf(spool)
         self.arrived = Shelf(spool)  # The text of every record, where dead letters are kept.
         self.lines = Shelf(spool)
+        self.warnings: dict[str, None] = {}  # In order, each once.
         self.is_lost = False  # Under fail_fast, once anything has failed.
         self._last_failed = -1
 
@@ -86,6 +89,10 @@ class Tally:
 
     def accepts(self, document: Document) -> bool:
         return not (self.is_lost or document.is_rejected)
+
+    def warn(self, warning: str) -> None:
+        if len(self.warnings) < MAX_WARNINGS:
+            self.warnings[warning] = None
 
     def arrive(self, document: Document, arrived: pl.DataFrame) -> None:
         document.read += arrived.height

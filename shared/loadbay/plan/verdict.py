@@ -33,7 +33,6 @@ class Verdict:
     """Its reports and chunks are read from the spool, which must still be open."""
 
     units: list[ReleaseUnit]
-    warnings: list[str]
     reply: Rendered | None
     _plan: Plan
     _batch_id: str
@@ -42,6 +41,10 @@ class Verdict:
     @property
     def documents(self) -> list[DocumentSummary]:
         return [self._summary(document) for document in self._tally.documents]
+
+    @property
+    def warnings(self) -> list[str]:
+        return list(self._tally.warnings)
 
     @property
     def read(self) -> int:
