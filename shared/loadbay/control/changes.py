@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import TypeVar
 
-from loadbay.control.database import TIMEOUT_SECONDS, ControlDatabase
+from loadbay.control.database import ControlDatabase
 
 T = TypeVar("T")
 
@@ -28,7 +28,7 @@ class Changes:
             try:
                 while True:
                     await asyncio.sleep(POLL_SECONDS)
-                    await connection.execute("", timeout=TIMEOUT_SECONDS)
+                    await connection.execute("SELECT")
             finally:
                 connection.terminate()
 
