@@ -41,7 +41,7 @@ nodes:
                 $doc.payment.control_sum == null
                 or sum(instructed ?? equivalent) == $doc.payment.control_sum
       schema:
-        - {name: end_to_end_id, type: string, path: PmtId/EndToEndId}
+        - {name: end_to_end_id, type: string, optional: true, path: PmtId/EndToEndId}
         - {name: instruction_id, type: string, optional: true, path: PmtId/InstrId}
         - {name: instructed, type: decimal, scale: 5, optional: true, path: Amt/InstdAmt}
         - {name: instructed_currency, type: string, optional: true, path: Amt/InstdAmt/@Ccy}

@@ -69,6 +69,7 @@ def test_implied_decimals():
     ("config", "text", "expected"),
     [
         (X12, x12("HI*A:1^B*x?**"), [{"repeats": [["A", "1"], "B"]}, "x?", "", ""]),
+        (X12, x12("BIN*3*a\nb"), ["3", "a\nb"]),
         (X12, x12("HI*A^B").replace("*^*00501", "*U*00401"), ["A^B"]),
         (X12, x12("HI*A:é").replace(":", "§").replace("~", "…"), [["A", "é"]]),
         (X12, x12("HI*A:B").replace(":", "§").encode("latin-1"), [["A", "B"]]),
@@ -80,7 +81,7 @@ def test_implied_decimals():
         (EDIFACT, edifact("FTX+Москва", syntax="UNOE:3").encode("iso-8859-5"), ["Москва"]),
         (EDIFACT, edifact("FTX+é", syntax="UNOA:3"), ["é"]),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_elements_are_kept_without_loss(config, text, expected):
     assert list(elements(read(config, text))[-4 if config == X12 else -3][1:]) == expected
@@ -129,7 +130,7 @@ def test_a_file_may_be_wrapped_at_any_width():
         ("ST*810*0001~", "", "N1 is outside any message: no ST."),
         ("GE*1*7~", "GE*1*7~GE*1*7~", "GE has no GS before it."),
         ("N1*A", "N1*A~b c", "'b c' does not start with a segment's tag."),
-        ("N1*A", "BIN*3*a\nb", "Binary data with line breaks in it is not supported."),
+        ("N1*A", "BIN*4*a\r\nb", "Binary data does not have the length that it declares."),
         ("IEA*1*000000001~", "", "The file is cut off: it ends before IEA."),
         (
             "IEA*1*000000001~",

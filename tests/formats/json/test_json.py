@@ -160,6 +160,11 @@ def test_a_line_can_be_a_section():
     assert (result.column("a"), result.sections) == (["end"], {"t": [{"n": "1", "$line": 2}]})
 
 
+def test_a_whole_number_may_be_written_with_a_point():
+    result = read(ONE.replace("string", "int"), '[{"a":40.00},{"a":40.01},{"a":"40.0"},{"a":400}]')
+    assert result.column("a") == ["40", "40.01", "40.0", "400"]
+
+
 def test_a_nul_is_an_issue_with_its_field():
     document = support.read(support.source(ONE), r'[{"a":"ok"},' "\n" r'{"a":"x\u0000y"}]')
     assert document.rows == [("ok",)]

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from loadbay.diagnostics.findings import Findings
 from loadbay.formats.codecs import load_codec
+from loadbay.formats.xml import walker
 from loadbay.formats.xml.elements import Elements
 from tests.formats import support
 from tests.formats.structured import assert_same_in_pieces, compiled, read, read_in_pieces
@@ -161,6 +162,21 @@ def test_limits(content, limit):
     assert next(iter(limit)).upper() in message
 
 
+def test_what_is_not_read_may_be_larger_than_a_record():
+    text = f"<d><log><all>{'<o>1</o>' * 500}</all></log><o><amt>1</amt></o></d>"
+    result = read(ORDERS, text, max_record_bytes=100)
+    assert (result.column("amt"), result.fault) == (["1"], None)
+
+
+def test_a_record_of_very_many_tags_is_refused():
+    with mock.patch.object(walker, "_MAX_NODES", 100):
+        assert read(ORDERS, f"<d><o>{'<x/>' * 200}</o></d>", max_record_bytes=1000).fault == (
+            "LIMIT_EXCEEDED",
+            1,
+            "A record is over the limit of 100 tags and attributes.",
+        )
+
+
 PARTS = [
     '<amt ccy="E&amp;">1&lt;&quot;</amt>',
     '<amt ccy="a\tb" x="1">&#65;</amt>',
@@ -182,7 +198,9 @@ RECORD = st.lists(st.sampled_from(PARTS), max_size=3).map(lambda p: f"<o>{''.joi
 @given(st.lists(RECORD, min_size=1, max_size=4), st.randoms(), st.integers(1, 300))
 def test_results_do_not_depend_on_where_the_text_is_cut(kinds, random, size):
     records = [random.choice(kinds) for _ in range(25)]
-    result = assert_same_in_pieces([size, 150], ORDERS, f"<d>{''.join(records)}</d>")
+    text = f"<d>{''.join(records)}</d>"
+    assert_same_in_pieces([150], ORDERS.replace("to/city", "'to[1]/city'"), text)
+    result = assert_same_in_pieces([size, 150], ORDERS, text)
     assert result.column("$line") == [1 + "".join(records[:n]).count("\n") for n in range(25)]
 
 

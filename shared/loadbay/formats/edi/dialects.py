@@ -10,7 +10,7 @@ _ISO_8859 = dict(zip("CDEFGHIJK", (1, 2, 5, 7, 3, 4, 6, 8, 9), strict=True))
 _CHARSETS = {f"UNO{level}": f"ISO-8859-{part}" for level, part in _ISO_8859.items()}
 
 # Sixteen elements, of which the last is one character, in text that may be wrapped anywhere.
-_ISA = re.compile(r"I\n*S\n*A\n*([^\w \n])(?:(?:(?!\1)[\s\S])*\1){15}\n*(.)(\n*)([\s\S]?)")
+_ISA = re.compile(r"I\n*S\n*A\n*([^A-Za-z0-9 \n])(?:(?:(?!\1)[\s\S])*\1){15}\n*(.)(\n*)([\s\S]?)")
 _UNA = re.compile(r"U\n*N\n*A" + r"\n*(.)" * 5 + r"(?:\n*([^\w \t\n])|\n)[ \t\n]*")
 
 
@@ -40,7 +40,9 @@ def _x12_opening(head: str) -> tuple[Syntax, int] | None:
     if not (isa := _ISA.match(head)):
         return None
     element, component, line_end, following = isa.groups()
-    ends_at_line = following == " " or (bool(line_end) and following in ("", "\t", *"GIT"))
+    ends_at_line = following == " " or (
+        bool(line_end) and (following.isalnum() or following in "\t")
+    )
     terminator = "\n" if ends_at_line else following
     *_, repetition, version = isa[0].replace("\n", "").split(element)[:13]
     # Before version 00402 that position holds a code, and there are no repetitions.

@@ -16,6 +16,7 @@ from loadbay.limits import Limits
 _PADDING = " \t\n\0\x1a\ufeff"  # What editors and transfers leave around an interchange.
 _HEAD = 1_000  # Characters in which an interchange declares its separators.
 _TAG = re.compile("[A-Z][A-Z0-9]{1,2}")
+_BEFORE_BINARY = {"BIN": 2, "BDS": 3}  # Elements, with the tag. The last is the length.
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
 
@@ -77,13 +78,7 @@ class Splitter(Cursor):
 
     def _segment(self, text: str, line: int, syntax: Syntax) -> Segment:
         check_record_size(len(text), self._limits, line)
-        if "\n" in text:
-            if text.startswith(("BIN" + syntax.element, "BDS" + syntax.element)):
-                raise malformed("Binary data with line breaks in it is not supported.", line)
-            if "\n" in text.rstrip("\n"):
-                self.notices["Line breaks inside segments were read as wrapping, not data."] = None
-            text = text.replace("\n", "")
-        elements = syntax.elements(text)
+        elements = syntax.elements(self._unwrap(text, line, syntax) if "\n" in text else text)
         if not text.isascii() and not self._is_decoded:
             elements = self._decode(elements, syntax, line)
         if not _TAG.fullmatch(elements[0]):
@@ -91,6 +86,17 @@ class Splitter(Cursor):
         if len(elements) > self._limits.max_columns:
             raise past_limit("A segment's count of elements", self._limits, "max_columns", line)
         return Segment(elements, syntax, line, len(text))
+
+    def _unwrap(self, text: str, line: int, syntax: Syntax) -> str:
+        """Line breaks are data only in a binary element, whose length then vouches for them."""
+        if leading := _BEFORE_BINARY.get(text.partition(syntax.element)[0]):
+            *_, length, data = "", *text.split(syntax.element, leading)
+            if length.lstrip("0") != str(len(data)):
+                raise malformed("Binary data does not have the length that it declares.", line)
+            return text
+        if "\n" in text.rstrip("\n"):
+            self.notices["Line breaks inside segments were read as wrapping, not data."] = None
+        return text.replace("\n", "")
 
     def _decode(self, elements: list[str], syntax: Syntax, line: int) -> list[str]:
         """UTF-8 under another declaration is common, and other text is hardly ever valid UTF-8."""

@@ -14,7 +14,8 @@ from msgspec.structs import astuple
 from loadbay.formats.gathering import Columns, Ignored
 from loadbay.formats.json.scanner import EXACT
 from loadbay.formats.outline import Place
-from loadbay.formats.reader import BROKEN
+from loadbay.formats.reader import BROKEN, Shape
+from loadbay.records.types import Kind
 
 UNUSABLE_IN_A_KEY = re.compile(r'["\\\x00-\x1f\ud800-\udfff]')  # By the rules of msgspec.
 
@@ -35,11 +36,12 @@ Faults = dict[int, str]  # Why a row is broken, by its index.
 class Members:
     """Reads the objects at one place of one document, and learns their undeclared keys."""
 
-    def __init__(self, place: Place, ignored: Ignored, path: str = "") -> None:
+    def __init__(self, place: Place, shape: Shape, ignored: Ignored, path: str = "") -> None:
         self._place, self._ignored, self._path = place, ignored, path
+        self._integers = {f.name for f in shape.type.fields if f.type.kind is Kind.INT}
         self._keys = dict.fromkeys(place.children)
         self._nested = {
-            key: Members(child, ignored, f"{path}{key}/")
+            key: Members(child, shape, ignored, f"{path}{key}/")
             for key, child in place.children.items()
             if child.children
         }
@@ -69,7 +71,9 @@ class Members:
                 columns |= self._nested[key]._columns(values, faults)
             else:
                 texts = _texts(values, array, self._path + key, faults)
-                columns |= dict.fromkeys(child.fields, texts)
+                for name in child.fields:
+                    has_points = name in self._integers and b"." in array
+                    columns[name] = [*map(_whole, values, texts)] if has_points else texts
         return columns
 
     def _split(self, array: bytes) -> dict[str, tuple[Sequence[Raw], bytes]]:
@@ -153,6 +157,11 @@ def _texts(values: Sequence[Raw], array: bytes, path: str, faults: Faults) -> li
         if text[0] in "{[":
             faults.setdefault(row, f"'{path}' should be one value, not an object or an array.")
     return [*map(_text, texts)]
+
+
+def _whole(value: Raw, text: str | None) -> str | None:
+    """JSON has one kind of number, so 40.0 is the integer 40. The string "40.0" is not."""
+    return re.sub(r"\.0+$", "", text) if text and b'"' not in bytes(value) else text
 
 
 def _text(value: str) -> str | None:

@@ -26,7 +26,7 @@ class JsonOptions(Config):
 class JsonReader:
     root: Place
     record_path: Steps | None  # None for JSON Lines.
-    fields: dict[str | None, Place]  # Of each section, and under None of a record.
+    fields: dict[str | None, tuple[Place, Shape]]  # Of each section, and under None of a record.
     sections: Sequence[Section]
 
     def read(
@@ -35,8 +35,8 @@ class JsonReader:
         text = pieces(read_text(stream, encoding), limits)
         ignored = Ignored()
         tabulate: dict[str | None, Tabulate] = {
-            name: Members(place, Ignored() if name else ignored).tabulate
-            for name, place in self.fields.items()
+            name: Members(place, shape, Ignored() if name else ignored).tabulate
+            for name, (place, shape) in self.fields.items()
         }
         gatherer = Gatherer(self.sections, tabulate, limits)
         if self.record_path is None:
@@ -90,11 +90,12 @@ def _compile(
     known = len(findings.found)
     locators = {section.name: _steps(section.locator) for section in sections}
     root = outline(records, sections, locators, findings)
-    fields: dict[str | None, Place] = {None: Place().with_fields(_paths(shape, position, findings))}
+    record = Place().with_fields(_paths(shape, position, findings))
+    fields: dict[str | None, tuple[Place, Shape]] = {None: (record, shape)}
     for section in sections:
         paths = _paths(section.shape, section.position, findings, may_be_whole=True)
         root.at(locators[section.name]).with_fields(paths)
-        fields[section.name] = Place({section.name: Place().with_fields(paths)})
+        fields[section.name] = Place({section.name: Place().with_fields(paths)}), section.shape
     if any(_is_read_two_ways(place) for place in root.walk()) and len(findings.found) == known:
         message = "An array that is read item by item cannot also be read by index or key."
         findings.add("E281", position, message)

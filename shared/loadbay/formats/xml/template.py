@@ -65,8 +65,7 @@ class Template:
         self._pattern: re.Pattern[str] | None = None
         self._slots: list[int] = []  # Where each group of the pattern goes in a row.
         steps = (step for place in elements.fields.walk() for step in place.children)
-        is_plain = not any(step.isdigit() or "{" in step for step in steps)
-        self._lessons = _MAX_LESSONS if is_plain else 0
+        self._lessons = 0 if any("{" in step for step in steps) else _MAX_LESSONS
 
     def is_for(self, record: Element) -> bool:
         return written_name(record) == self._prefix + self._name
@@ -115,6 +114,8 @@ class Template:
         yield f"(?:>{_SPACE}"
         for child in form.children:
             inner = place.children.get(child)
+            if inner and any(map(str.isdigit, inner.children)):  # A second is left to the parser.
+                inner = inner.children.get("1", Place())
             pattern = "".join(self._element(form.forms[child], inner or Place(), child))
             yield f"(?:{pattern}|)" if inner else f"(?:{pattern})*"
         yield f"</{tag}>| ?/>){_SPACE}"

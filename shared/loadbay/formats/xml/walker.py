@@ -22,6 +22,7 @@ from loadbay.limits import Limits
 # and it is fed by the record.
 _LINES_VALIDATED_SINGLY = 20_000
 _SAMPLES = 3
+_MAX_NODES = 500_000  # Each takes a few hundred bytes in a tree, however short it is in the file.
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,14 @@ class _Open(NamedTuple):
     line: int
 
 
+@dataclass
+class _Held:
+    """What the tree has grown by since anything left it."""
+
+    characters: int = 0
+    nodes: int = 0
+
+
 class Walker:
     def __init__(self, layout: Layout, markup: Markup, gatherer: Gatherer, limits: Limits) -> None:
         self._layout, self._markup, self._gatherer, self._limits = layout, markup, gatherer, limits
@@ -50,7 +59,7 @@ class Walker:
         self._record: Element | None = None  # Set while the parser stands just after one.
         self._template: Template | None = None
         self._samples: list[Element] = []  # Sound records that the template could not read.
-        self._held = 0  # Characters that the tree has grown by since anything left it.
+        self._held = _Held()
         self.has_records = False
         self.ignored = Ignored()
         self.strays = Ignored()  # Elements found where the way to the records should go on.
@@ -86,7 +95,8 @@ class Walker:
         return text[run.length :]
 
     def _parse(self, text: str) -> None:
-        self._held += len(text)
+        self._held.characters += len(text)
+        self._held.nodes += text.count("<") + text.count("=")
         self._gatherer.add((), (), len(text))
         self._parser.expect(text)
         if not self._parser.validates:
@@ -115,7 +125,7 @@ class Walker:
 
     def _end(self, closed: _Open) -> None:
         element, place, line = closed
-        self._held = 0
+        self._held = _Held()
         if place.has_records:
             self._add_record(element, line)
             return
@@ -139,35 +149,47 @@ class Walker:
         for element, place, _ in self._open[1:]:
             if not place.has_records:
                 self._drop_children(element, place)
-        if self._root is None and self._held > self._limits.max_record_bytes:
+        if self._root is None and self._held.nodes > _MAX_NODES:
             raise no_records(self._layout.record_path, "another root")
-        check_record_size(self._held, self._limits, self._open[-1].line)
+        line = self._open[-1].line
+        check_record_size(self._held.characters, self._limits, line)
+        if self._held.nodes > _MAX_NODES:
+            message = f"A record is over the limit of {_MAX_NODES:,} tags and attributes."
+            raise Unreadable("LIMIT_EXCEEDED", message, line)
 
     def _drop_children(self, element: Element, place: Place) -> None:
-        tags = [child.tag for child in element][:-1]
+        tags = [child.tag for child in element]
         self._note_strays(place, tags)
         seen: Counter[str] = Counter()
-        kept = self._layout.kept
         position = unwanted = 0
-        for tag in tags:
-            step = tag if tag in kept else local_name(tag)
-            if seen[step] < kept.get(step, 0):
+        for tag in tags[:-1]:
+            step = tag if tag in self._layout.kept else local_name(tag)
+            if seen[step] < self._layout.kept.get(step, 0):
                 seen[step] += 1
-                del element[position : position + unwanted]
+                self._drop(element, position, position + unwanted)
                 position, unwanted = position + 1, 0
             else:
                 unwanted += 1
-        del element[position : position + unwanted]
-        if position < len(tags):
-            self._held = 0
+        self._drop(element, position, position + unwanted)
+        if tags and self._is_stray(place, tags[-1]):
+            while len(element := element[-1]):
+                self._drop(element, 0, len(element) - 1)
+
+    def _drop(self, element: Element, start: int, end: int) -> None:
+        if end > start:
+            del element[start:end]
+            self._held = _Held()
 
     def _note_strays(self, place: Place, tags: list[str]) -> None:
         for tag in dict.fromkeys(tags) if place in self._way else ():
-            kept = self._layout.kept
-            if not (_step(place, tag) or tag in kept or local_name(tag) in kept):
+            if self._is_stray(place, tag):
                 self.strays.add(tag)
                 if not place.sections:
                     self.ignored.add(local_name(tag))
+
+    def _is_stray(self, place: Place, tag: str) -> bool:
+        kept = self._layout.kept
+        return not (_step(place, tag) or tag in kept or local_name(tag) in kept)
 
 
 def no_records(path: Steps, instead: str) -> Unreadable:
