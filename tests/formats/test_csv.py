@@ -128,7 +128,7 @@ def test_lines_count_quoted_line_breaks_and_blank_rows():
             "\nid,notes\n1,a\n",
             2,
             "The header lacks the column 'note'. It has the column 'notes', which the schema "
-            "does not declare. Correct the header, or set `aliases` or `delimiter`.",
+            "does not declare. Correct the header, or set `aliases`, `delimiter` or `encoding`.",
         ),
         ("id,note,ID\n", 1, "The header repeats the column 'id'."),
         (
@@ -150,6 +150,11 @@ def test_columns_may_be_unknown_or_optional_and_missing():
         "Ignored the column 'Net\n(EUR)', which the schema does not declare.",
     )
     assert read(source(NOTES), "id\n1\n").rows == [(1, None)]
+
+
+def test_a_nul_in_the_header_does_not_reach_a_message():
+    message = read(source(NOTES), "id,note\n".encode("utf-16-le")).faults[0][2]
+    assert "'i\N{SYMBOL FOR NULL}d\N{SYMBOL FOR NULL}'" in message
 
 
 def test_a_header_alone_is_a_document_without_records():
@@ -195,6 +200,11 @@ def test_limits(row, limit, size):
         document = read(source(NOTES), f"id,note\n1,a\n{row}\n", limits)
     ((line, code, message),) = document.faults
     assert (line, code, f"LOADBAY_MAX_{limit}" in message) == (3, "LIMIT_EXCEEDED", True)
+
+
+def test_a_block_of_very_short_lines_keeps_its_line_numbers():
+    document = read(source(NOTES), "id,note\r\n1,a" + "\r\n" * 600_001 + "2,b")
+    assert (document.rows, document.lines) == ([(1, "a"), (2, "b")], [2, 600_003])
 
 
 def test_too_wide_a_header_is_refused():

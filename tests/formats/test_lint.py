@@ -59,6 +59,10 @@ CASES = [
         section("{extract: {record_type: head}}", CSV),
         "5:34: E254 The section 'top' needs record types: list them under `records`.",
     ),
+    (
+        "type: csv\noptions: {header: false}",
+        "2:19: E253 Without a header the columns need a schema, which gives their order.",
+    ),
     (section("{}"), "9:5: E254 The section 'top' needs either `extract`, or `each` if it repeats."),
     (
         section("{extract: {xml_path: /a}}"),

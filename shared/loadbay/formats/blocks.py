@@ -15,8 +15,10 @@ from loadbay.records.columns import LINE
 
 TEXT = "$text"  # A record as it is in the file, without its line end.
 HEAD_LINES = 50  # The first block has at least these, so that a header is never cut from its rows.
-MAX_FRAME_CELLS = 1_000_000  # Short lines in a wide layout must not multiply into a huge frame.
+MAX_FRAME_CELLS = 500_000  # Short lines in a wide layout must not multiply into a huge frame.
 
+_MAX_LINES = 500_000
+_LINE_END = re.compile(r"\r\n|\r|\n")
 _LONE_CR = re.compile(r"\r(?!\n)")
 _NOT_CHARSETS = {"idna", "punycode", "raw-unicode-escape", "undefined", "unicode-escape", "utf-7"}
 
@@ -42,6 +44,16 @@ class Block:
     @property
     def numbers(self) -> pl.Series:
         return pl.Series(LINE, range(self.line, self.line + self.count))
+
+    def parts(self) -> Iterator["Block"]:
+        """Itself, or halves of it while its lines are so short that their frame would be huge."""
+        middle = _LINE_END.search(self.text, len(self.text) // 2)
+        if self.count <= _MAX_LINES or middle is None or middle.end() == len(self.text):
+            yield self
+            return
+        first = Block(self.text[: middle.end()], self.line)
+        yield from first.parts()
+        yield from Block(self.text[middle.end() :], self.line + first.count).parts()
 
     def lines(self) -> pl.DataFrame:
         """`TEXT` and `LINE` of each line."""
@@ -97,11 +109,11 @@ def cut_blocks(pieces: Iterator[str], limits: Limits) -> Iterator[Block]:
             block = Block(held[:end], line)
             if end and (line + block.count > HEAD_LINES or end > limits.max_record_bytes):
                 line, held = line + block.count, held[end:]
-                yield block
+                yield from block.parts()
     except Unreadable as raised:
         fault, held = raised, held[: max(held.rfind("\n"), held.rfind("\r")) + 1]
     if held:
-        yield Block(held if held.endswith(("\n", "\r")) else held + "\n", line)
+        yield from Block(held if held.endswith(("\n", "\r")) else held + "\n", line).parts()
     if fault:
         raise Unreadable(fault.code, fault.message, line + Block(held, line).count)
 

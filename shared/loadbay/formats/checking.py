@@ -38,9 +38,7 @@ class RecordChecker:
         text = frame.drop(LINE)
         valid, faults = self._read(text if broken is None else text.filter(broken.is_null()))
         if broken is not None:
-            faults = pl.concat([faults, _malformed(frame[ROW], broken)]).sort(
-                ROW, maintain_order=True
-            )
+            faults = _in_order([faults, _malformed(frame[ROW], broken)])
         if faults.is_empty() or not self._has_controls:
             return Records(valid, faults, arrived)
         return Records(valid, faults, arrived, self._salvage(text, faults))
@@ -55,8 +53,8 @@ class RecordChecker:
         results = [
             self._variants.get(part[RECORD_TYPE][0], self._cells).read(part) for part in parts
         ]
-        valid, faults = (pl.concat(frames) for frames in zip(*results, strict=True))
-        return valid.sort(ROW), faults.sort(ROW, maintain_order=True)
+        valid, faults = zip(*results, strict=True)
+        return _in_order(valid), _in_order(faults)
 
     def _salvage(self, text: pl.DataFrame, faults: pl.DataFrame) -> pl.DataFrame:
         """The failed records with each cell that is good, since controls count them too."""
@@ -74,6 +72,10 @@ class RecordChecker:
             field.name: self._reader(RecordType(self.type.name, (field,)))
             for field in self.type.fields
         }
+
+
+def _in_order(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    return pl.concat(frames).sort(ROW, maintain_order=True)
 
 
 def _malformed(rows: pl.Series, reasons: pl.Series) -> pl.DataFrame:

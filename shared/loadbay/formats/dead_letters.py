@@ -24,7 +24,7 @@ from loadbay.records.types import Field, Kind, RecordType, ValueType
 
 _ID = "_cxl_dlq_id"
 _ORIGIN = ("_cxl_dlq_source_file", "_cxl_dlq_source", "_cxl_dlq_scope")
-_HEADER = re.compile(rb'(?:\S*sep=.\S*\s+)?(?:[^\r\n]*[,;\t])?"?_cxl_dlq_id"?[,;\t\r\n]')
+_HEADER = re.compile(rb'(?:\xef\xbb\xbf)?(?:sep=.\s+)?(?:[^\r\n]*[,;\t])?"?_cxl_dlq_id"?[,;\t\r\n]')
 
 
 @dataclass(frozen=True)

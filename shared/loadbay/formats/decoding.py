@@ -95,7 +95,7 @@ def _read(document: _Document, ordinal: int, keep_text: bool) -> Iterator[Event]
     try:
         for found in document.content:
             if isinstance(found, Notice):
-                warnings.append(found.message)
+                warnings.append(_storable(found.message))
             elif found.frame.is_empty():
                 continue
             elif found.section is not None:
@@ -110,8 +110,14 @@ def _read(document: _Document, ordinal: int, keep_text: bool) -> Iterator[Event]
 
 
 def _start(file: File, source: Source | None = None, is_remainder: bool = False) -> DocumentStart:
-    return DocumentStart(file.name or UNNAMED, source.name if source else None, is_remainder)
+    name = _storable(file.name or UNNAMED)
+    return DocumentStart(name, source.name if source else None, is_remainder)
 
 
 def _fault(reason: Unreadable) -> DocumentFault:
-    return DocumentFault(reason.code, reason.message, reason.line)
+    return DocumentFault(reason.code, _storable(reason.message), reason.line)
+
+
+def _storable(text: str) -> str:
+    """Names from a file end up in PostgreSQL, which takes neither a NUL nor invalid text."""
+    return text.replace("\0", "\N{SYMBOL FOR NULL}").encode(errors="replace").decode()

@@ -29,9 +29,9 @@ _GENERIC_TYPES = (
 
 def accepts(sources: Sequence[Source], content_type: str | None, file_name: str | None) -> bool:
     """Whether such a file can be for one of the sources. Any CSV may be dead letters."""
-    if content_type in _ZIP_TYPES or _formats(["csv", "json"], content_type, file_name) == ["csv"]:
+    if content_type in (*_ZIP_TYPES, "text/csv"):
         return True
-    if content_type in _GENERIC_TYPES and _base_name(file_name).endswith(".zip"):
+    if content_type in _GENERIC_TYPES and _base_name(file_name).endswith((".zip", ".csv")):
         return True
     return any(len(_formats(source.formats, content_type, file_name)) == 1 for source in sources)
 

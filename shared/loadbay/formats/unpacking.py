@@ -118,6 +118,8 @@ class Unpacker:
         if not is_readable or member.flag_bits & 1:
             message = "A file in a zip must be stored or deflated, and have no password."
             raise Unreadable("UNSUPPORTED_FORMAT", message)
+        if not 0 <= member.header_offset < archive.start_dir:
+            raise _damaged("zip")
         try:
             return self._capped(archive.open(member), "zip")
         except _ZIP_DAMAGE:
@@ -189,7 +191,7 @@ class _Zstd:
 
 
 class _ZipSpool(SpooledTemporaryFile[bytes]):
-    """Guards against the zip module, which reads a directory whole and trusts its offsets."""
+    """The zip module reads a directory whole, so an oversized one is refused before that."""
 
     def __init__(self, limits: Limits) -> None:
         super().__init__(max_size=4 * MB)

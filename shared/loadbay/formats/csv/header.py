@@ -17,6 +17,7 @@ from loadbay.limits import Limits
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)")
 SEP_LINE = re.compile(r'"?sep=([^\w"\r\n\x80-\U0010ffff])"?[,;\t]*[\r\n]', re.IGNORECASE)
 _NAMES_SHOWN = 20
+_MAX_LENGTH = 1_000_000  # Enough of a line to find that it has too many columns.
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ class HeaderFinder:
         self._folded = {name.casefold(): field for name, field in self._exact.items()}
 
     def find(self, block: Block, limits: Limits) -> Header:
-        lines = [match[0] for match in islice(_LINE.finditer(block.text), HEAD_LINES)]
+        lines = [line[0][:_MAX_LENGTH] for line in islice(_LINE.finditer(block.text), HEAD_LINES)]
         delimiters = dict.fromkeys([self._delimiter, ",", ";", "\t"])
         if lines and (declared := SEP_LINE.match(lines[0])):
             delimiters, lines[0] = {declared[1]: None} | delimiters, "\n"
@@ -86,7 +87,7 @@ class HeaderFinder:
         if header.unknown:
             message += (
                 f" It has {listed(header.unknown)}, which the schema does not declare."
-                " Correct the header, or set `aliases` or `delimiter`."
+                " Correct the header, or set `aliases`, `delimiter` or `encoding`."
             )
         raise Unreadable("BAD_HEADER", message, header.line)
 

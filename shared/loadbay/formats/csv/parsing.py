@@ -41,7 +41,6 @@ def parse_clean(block: Block, dialect: Dialect, width: int, max_bytes: int) -> p
     expected = sizes.sum() + block.count * width + (text.count("\r") if "\r" in text else 0)
     is_whole = expected == (len(text) if text.isascii() else len(text.encode()))
     is_small = (sizes + width <= max_bytes).all()
-    has_no_blank_row = any(not cell.has_nulls() and str(cell.min()) >= "!" for cell in cells)
-    return (
-        cells if len(cells) == block.count and is_whole and is_small and has_no_blank_row else None
-    )
+    # Blanks sort before "!", and one column without any shows that no row is blank.
+    is_filled = any(not column.has_nulls() and str(column.min()) >= "!" for column in cells)
+    return cells if len(cells) == block.count and is_whole and is_small and is_filled else None

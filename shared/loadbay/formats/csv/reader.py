@@ -39,6 +39,9 @@ def compile_reader(
 ) -> Reader | None:
     config = options.parse(CsvOptions, findings)
     refuse_sections(sections, findings)
+    if config and not config.header and not shape.type.fields:
+        message = "Without a header the columns need a schema, which gives their order."
+        findings.add("E253", options["header"].position, message)
     return CsvReader(shape, config) if config else None
 
 

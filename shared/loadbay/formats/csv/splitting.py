@@ -37,13 +37,14 @@ class Splitter:
     def split(self, blocks: Iterable[Block]) -> Iterator[pl.DataFrame]:
         unclosed, expects_clean = _NOTHING, not self._needs_text
         for block in blocks:
-            if unclosed.text:
-                block = Block(unclosed.text + block.text, unclosed.line)
             if expects_clean and (rows := self._clean_rows(block)) is not None:
                 yield rows
                 continue
             expects_clean = False  # The next is probably alike, and trying costs a parse.
-            records, unclosed = self._block_records(block)
+            if unclosed.text:
+                records, unclosed = self._spanning(Block(unclosed.text + block.text, unclosed.line))
+            else:
+                records, unclosed = self._block_records(block)
             yield from self._rows(records)
             if len(unclosed.text) > self._limits.max_record_bytes + 2:
                 what = "A quote opens here and is not closed before the record's size"
@@ -75,6 +76,10 @@ class Splitter:
         lines = self._mark_regular(lines)
         if self._are_records(lines[TEXT].filter(~lines[_REGULAR])):
             return lines, _NOTHING
+        return self._spanning(block)
+
+    def _spanning(self, block: Block) -> tuple[pl.DataFrame, Block]:
+        """The same, where records may span lines."""
         texts = self._match_records(block.text)
         spans = texts.str.count_matches(r"\r\n|\r|\n").cast(pl.Int64)
         starts = block.line + spans.cum_sum() - spans
