@@ -19,9 +19,9 @@ def counted(count: int, noun: str) -> str:
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    from rich import box, console, table, text  # Slow to import, and a clean file needs no table.
+    from rich import console, table, text  # Slow to import, and a clean file needs no table.
 
-    grid = table.Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    grid = table.Table(box=None, pad_edge=False)
     for heading in headings:
         grid.add_column(heading, overflow="fold")
     for row in rows:
@@ -34,7 +34,9 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
 
 def print_issues(issues: list[dict[str, Any]], total: int, name_documents: bool = False) -> None:
     """Prints the first issues of a batch that has `total` of them."""
-    names = ["line", "field", "value", "code", "message"]
+    names = ["line", "field", "code", "message"]
+    if any(issue["value"] and issue["value"] not in issue["message"] for issue in issues):
+        names.insert(2, "value")
     if name_documents or len({issue["document"] for issue in issues}) > 1:
         names.insert(0, "document")
     shown = [issue | {"value": _shorten(issue["value"])} for issue in issues]

@@ -49,7 +49,7 @@ class Yaml:
 
     def __getitem__(self, key: Key) -> "Yaml":
         spellings = (key, key.replace("_", "-")) if isinstance(key, str) else (key,)
-        places = getattr(getattr(self.value, "lc", None), "data", None) or {}
+        places = _places(self.value)
         written = next((spelling for spelling in spellings if spelling in places), None)
         if written is None:
             return Yaml(None, self.position, self.position, self.lines)
@@ -122,7 +122,7 @@ def read_yaml(root: Path, file: str, findings: Findings) -> Yaml | None:
     start = Position(file)
     try:
         text = (root / file).read_text(encoding="utf-8-sig")
-        return Yaml(YAML().load(text), start, start, tuple(text.splitlines()))
+        return Yaml(YAML().load(text), start, start, (*text.split("\n"), ""))
     except FileNotFoundError:
         findings.add("E100", start, f"The file '{file}' is missing.")
     except (YAMLError, ValueError, OSError, RecursionError) as error:
@@ -130,6 +130,14 @@ def read_yaml(root: Path, file: str, findings: Findings) -> Yaml | None:
         at = Position(file, mark.line + 1, mark.column + 1) if mark else start
         findings.add("E101", at, f"This is not valid YAML: {_problem(error)}.")
     return None
+
+
+def _places(value: Any) -> dict[Key, list[int]]:
+    """Where each key or item is written, including the keys that `<<` merges in."""
+    places = getattr(getattr(value, "lc", None), "data", None) or {}
+    for merged in getattr(value, "merge", ()):
+        places = _places(merged) | places
+    return places
 
 
 def _problem(error: Exception) -> str:

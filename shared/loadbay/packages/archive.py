@@ -1,5 +1,6 @@
 """A package sealed as one file: a zip of its definitions, named by a hash of their content."""
 
+import errno
 import hashlib
 import io
 import os
@@ -101,7 +102,7 @@ def read_archive(data: bytes) -> Archive:
 
 def _read_member(sealed: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
     path = PurePosixPath(member.filename)
-    if path.is_absolute() or ".." in path.parts or "\\" in member.filename or path.drive:
+    if path.is_absolute() or ".." in path.parts or "\\" in member.filename:
         _refuse("E191", _WHOLE, f"The path {member.filename!r} leads out of the package.")
     if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         raise zipfile.BadZipFile  # The other methods inflate without a bound.
@@ -136,8 +137,10 @@ def _unpack(root: Path, path: str, content: bytes) -> None:
     try:
         (root / path).parent.mkdir(parents=True, exist_ok=True)
         (root / path).write_bytes(content)
-    except (FileExistsError, NotADirectoryError, IsADirectoryError):
-        _refuse("E190", _WHOLE, f"The path {path!r} is both a file and a folder.")
+    except OSError as error:
+        if error.errno not in (errno.EEXIST, errno.ENOTDIR, errno.EISDIR, errno.ENAMETOOLONG):
+            raise
+        _refuse("E190", _WHOLE, f"The path {path!r} cannot be that of a file.")
 
 
 def _check_size(size: int, file_count: int) -> None:

@@ -36,7 +36,7 @@ class ChannelConfig(Config):
     ack_mode: Literal["on-persist", "on-complete"] = "on-persist"
     timeout_seconds: PositiveFloat = 30
     auth: Auth | None = None
-    folder: str | None = Field(None, min_length=1)
+    folder: str | None = Field(default=None, min_length=1)
     topic: Name | None = None
     content_type: str | None = None
     quiet_after_seconds: PositiveFloat | None = None

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from operator import attrgetter
 from pathlib import Path
 
 from loadbay.diagnostics.config import Yaml
@@ -35,6 +36,7 @@ class Datastores:
     def take_types_from(self, plans: Iterable[Plan]) -> bool:
         """Types the stores without a structure. Says whether any sink must be compiled again."""
         sinks = [sink for plan in plans for sink in plan.sinks.values()]
+        sinks.sort(key=attrgetter("position"))
         for name, node in self._nodes.items():
             own = [sink for sink in sinks if sink.store == name]
             if own and node["structure"].value is None:

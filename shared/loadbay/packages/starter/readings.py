@@ -48,7 +48,7 @@ def _dated(text: str) -> Reading:
 
 
 TEXT = Reading("string", "")
-INTEGER = Reading("long", "0|-?[1-9][0-9]*")
+INTEGER = Reading("long", "0|-?[1-9][0-9]{0,17}")
 DECIMAL, COMMA_DECIMAL = _decimal("."), _decimal(",")
 FLOAT = Reading("double", r"-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]{1,17})?(?:[eE][-+][0-9]{1,3})?")
 
