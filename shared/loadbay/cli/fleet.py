@@ -9,7 +9,6 @@ from uuid import UUID
 import typer
 
 from loadbay.cli.batches import exit_for, print_batch, print_batches
-from loadbay.cli.exits import REFUSED, stop
 
 if TYPE_CHECKING:
     from loadbay.cli.client import Client
@@ -34,14 +33,12 @@ def deploy(
 ) -> None:
     """Make a package live on the running fleet."""
     from loadbay.cli import client
-    from loadbay.diagnostics.findings import Refused
-    from loadbay.packages.archive import archive_of
+    from loadbay.cli.choosing import open_archive
+    from loadbay.local.stack import Stack
 
-    try:
-        archive = archive_of(package)
-    except Refused as refused:
-        stop(REFUSED, refused)
-    fleet = _client(url, key)
+    archive, fleet, stack = open_archive(package), _client(url, key), Stack()
+    if fleet.url == stack.state.url:
+        stack.expect_secrets(archive.load().secret_references)
     live = client.deploy(fleet.url, fleet.key, archive)
     print(f"Deployed {live['package']} {live['version']} as {live['deploymentId']}")
 

@@ -33,19 +33,18 @@ def run(
     import asyncpg
     import uvloop
 
-    from loadbay.cli.choosing import choose_channel
+    from loadbay.cli.choosing import choose_channel, open_archive
     from loadbay.control.database import ControlDatabase
     from loadbay.control.reports import Reports
     from loadbay.diagnostics.findings import Refused
     from loadbay.loading.in_process import load_files
     from loadbay.local.home import StackError
-    from loadbay.packages.archive import archive_of
     from loadbay.packages.files import NoFiles, open_files
     from loadbay.service.logs import configure_logs
     from loadbay.store.writes import Outage, StoreFault
 
     async def load() -> tuple[dict[str, Any], list[dict[str, Any]]]:
-        archive = archive_of(package)
+        archive = open_archive(package)
         chosen = choose_channel(archive.load(), channel)
         if chosen.plan.sends:
             stop(WRONG_USAGE, "This pipeline sends to a topic, which takes a fleet. Use `upload`.")

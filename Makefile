@@ -1,0 +1,53 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode
+
+# For the examples on this machine only.
+export CDR_UPLOAD_API_KEY ?= dev-only-cdr-key
+
+.PHONY: demo install test lint bench chaos up down
+
+demo: up
+	@$(BIN)/python examples/demo.py
+
+install: .venv/installed
+
+test: .venv/installed-dev
+	$(BIN)/pytest -q $(ARGS)
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/installed .venv/installed-rivals
+	$(BIN)/python -m compileall -q shared services
+	$(BIN)/python -m benchmarks $(ARGS)
+
+chaos: .venv/installed
+	$(BIN)/python -m tests.chaos.run $(ARGS)
+
+up: .venv/installed
+	$(BIN)/loadbay up examples/call-log
+
+down: .venv/installed
+	$(BIN)/loadbay down
+
+$(BIN)/uv:
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet uv==0.14.0
+
+.venv/installed: pyproject.toml | $(BIN)/uv
+	$(INSTALL) --python .venv --editable .
+	$(BIN)/python -m compileall -q shared services
+	@touch $@
+
+.venv/installed-dev: .venv/installed
+	$(INSTALL) --python .venv --editable '.[dev]'
+	@touch $@
+
+.venv/installed-rivals: benchmarks/rivals/requirements.txt | $(BIN)/uv
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/rivals
+	$(INSTALL) --python .venv/rivals --requirements $<
+	@touch $@

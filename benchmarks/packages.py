@@ -1,0 +1,111 @@
+"""The packages that are timed: the examples, and the call-log example with one change each."""
+
+import shutil
+
+from benchmarks.files import WIDE_COLUMNS
+from tests.fleet import CALL_LOG, EXAMPLES
+
+DDL = (CALL_LOG / "migrations/call_log/V001__call_log.sql").read_text()
+SECOND_INDEX = "CREATE INDEX ON call_log (subscriber, started_at);"
+CHECK = "ALTER TABLE call_log ADD CHECK (duration_seconds >= 0);"
+
+PIPELINE = "pipelines/cdr-load.yaml"
+MIGRATION = "migrations/call_log/V001__call_log.sql"
+ROLL_UP = """
+pipeline: {name: roll-up, channel: cdr-upload}
+nodes:
+  - {type: source, name: calls}
+  - type: aggregate
+    name: by_cell
+    input: calls
+    config:
+      group_by: [cellId]
+      cxl: |
+        emit cellId = cellId
+        emit calls = count(*)
+        emit charged = sum(chargeAmount)
+  - {type: sink, name: save, input: by_cell, config: {store: call_log, key: [cellId]}}
+"""
+JOIN = """
+  - type: source
+    name: cells
+    config:
+      type: csv
+      glob: cells.csv
+      schema: [{name: cellId, type: string}, {name: site, type: string}]
+  - type: combine
+    name: sited
+    input: {call: calls, cell: cells}
+    config:
+      where: call.cellId == cell.cellId
+      on_miss: error
+      cxl: |
+        emit cellId = cell.site
+""" + "".join(
+    f"        emit {name} = call.{name}\n"
+    for name in (
+        *("recordId", "msisdn", "peerMsisdn", "startTime"),
+        *("durationSec", "direction", "chargeAmount"),
+    )
+)
+KINDS = ("type: int", "type: decimal, scale: 4", "type: string")
+WIDE = f"""
+pipeline: {{name: wide, channel: cdr-upload}}
+nodes:
+  - type: source
+    name: rows
+    config:
+      type: csv
+      schema: [{{name: id, type: string}},
+               {", ".join(f"{{name: c{n}, {KINDS[n % 3]}}}" for n in range(1, WIDE_COLUMNS))}]
+  - {{type: sink, name: save, input: rows, config: {{store: call_log, key: [id]}}}}
+"""
+
+
+def _generated(pipeline):
+    return {
+        PIPELINE: lambda _: pipeline,
+        "datastores.yaml": lambda _: "datastores: [{name: call_log}]",
+    }
+
+
+def _joined(text):
+    named = text.replace("name: calls\n", f"name: calls\n    config: {{glob: calls.csv}}{JOIN}")
+    return named.replace("    input: calls\n", "    input: sited\n")
+
+
+EDITS = {
+    "calls": {
+        "schemas/cdr/codec-manifest.yaml": lambda text: text.replace(
+            "fixed-width]", "fixed-width, json, jsonl, xml]"
+        )
+    },
+    "bpmn": {},
+    "indexed": {MIGRATION: lambda text: text + SECOND_INDEX},
+    "atomic": {MIGRATION: lambda text: text + CHECK},
+    "tolerant": {PIPELINE: lambda text: text + "error_handling: {strategy: continue}\n"},
+    "distant": {
+        "datastores.yaml": lambda text: text.replace("sql:", "sql:\n      url-ref: env:DISTANT_URL")
+    },
+    "joined": {PIPELINE: _joined},
+    "rolled_up": _generated(ROLL_UP),
+    "wide": _generated(WIDE),
+}
+TABLES = {"x12": "x12_segment", "edifact": "edifact_segment", "nacha": "ach_entry"}
+KEYS = {f"{name.upper()}_API_KEY": "benchmark" for name in TABLES}
+
+
+def package(folder, name):
+    """Its channel is called `name` too, and so is its table unless `TABLES` says otherwise."""
+    if name in TABLES:
+        return EXAMPLES / name
+    root = folder / name
+    if not root.exists():
+        shutil.copytree(EXAMPLES / "call-log-bpmn" if name == "bpmn" else CALL_LOG, root)
+        for path, edit in EDITS[name].items():
+            (root / path).write_text(edit((root / path).read_text()))
+        for path in (*root.glob("**/*.yaml"), *root.glob("**/*.sql"), *root.glob("**/*.bpmn")):
+            text = path.read_text().replace("cdr-upload", name).replace("call_log", name)
+            path.write_text(text.replace("name: call-log", f"name: {name}"))
+        (root / "migrations/call_log").rename(root / "migrations" / name)
+    return root

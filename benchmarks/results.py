@@ -1,0 +1,18 @@
+"""Rows of the table of results."""
+
+HEAD = "| Case | Loadbay | Compared with | Result | Target |\n|---|--:|---|--:|---|"
+
+
+def row(case, figure, against="", result="", target="", is_met=True):
+    goal = target if is_met else f"{target}: **missed**"
+    return f"| {case} | {figure} | {against} | {result} | {goal} |"
+
+
+def versus(case, seconds, rival, rival_seconds, target=None):
+    ratio = rival_seconds / seconds
+    figures = f"{seconds:.2f} s", f"{rival}, {rival_seconds:.2f} s", f"{ratio:.2f}×"
+    return row(case, *figures, f"{target}×" if target else "", ratio >= (target or 0))
+
+
+def at_most(case, figure, limit, unit):
+    return row(case, f"{figure:.3g} {unit}", target=f"{limit} {unit}", is_met=figure <= limit)
