@@ -19,7 +19,7 @@ from tests.fuzz.structured import EXAMPLES, fuzz
 AWKWARD = defaultdict(lambda: rendering.Shown('="<\\,\n', Kind.STRING))
 SEEDS = [
     b'{"a": "{{row.id}}-{{#unless row.note}}x{{/unless}}", {{!-- c --}} "b": -1.5, "c": "\\u00e9"}',
-    b'{ {{~#if (and row.id (gt row.qty 1))}}"a": {{{row.price}}},{{else if row.due}}"a": 1{{/if}} }',
+    b'{ {{~#if (and row.id (gt row.qty 1))}}"a": {{{row.price}}},{{else if row.id}}"a": 1{{/if}} }',
     b'{"a": "b", "c": null}',
 ]
 

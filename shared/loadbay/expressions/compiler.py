@@ -124,6 +124,6 @@ def _as_declared(value: Typed, field: Field, op: Operation) -> Typed:
         return value
     if field.type.kind is Kind.STRING:
         return replace(text(op.sheet.hold(shown(value))), optional=value.optional)
-    if value.kind is not Kind.STRING and kinds - set(EXACT) != {Kind.FLOAT}:
+    if not (value.kind is Kind.STRING or (value.kind in EXACT and field.type.kind is Kind.FLOAT)):
         op.refuse(f"is declared as {field.type.kind}, but is given {value.kind}")
     return replace(converted(op, value, field.type), optional=value.optional)

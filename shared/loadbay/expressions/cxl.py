@@ -73,6 +73,10 @@ def parse_expression(text: str, position: Position, findings: Findings) -> Node 
 
 
 class _Cxl(Builder):
+    def place(self, line: int, column: int) -> Position:
+        """YAML takes a block's indentation off every line."""
+        return self.start.within(line, column)
+
     def program(self, *statements: Statement) -> Program:
         return Program(self.start, statements)
 

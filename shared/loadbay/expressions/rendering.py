@@ -102,7 +102,9 @@ def _csv(parts: Parts) -> str:
         return f"'{text}" if is_formula else text
 
     body = io.StringIO()
-    csv.writer(body).writerows(map(filled, row) for row in csv.reader(io.StringIO(outline)))
+    csv.writer(body).writerows(
+        map(filled, row) for row in csv.reader(io.StringIO(outline, newline=""))
+    )
     return body.getvalue()
 
 

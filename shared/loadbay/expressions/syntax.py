@@ -72,7 +72,7 @@ class Builder:
         try:
             tree = _parser(grammar).parse(text, start=rule)
         except UnexpectedCharacters as error:
-            at = self.start.within(error.line, error.column)
+            at = self.place(error.line, error.column)
             quote = error.char in "\"'`"
             what = "This quote is never closed." if quote else f"Unexpected {error.char!r}."
             raise Mistake("E300", at, what) from None
@@ -88,13 +88,18 @@ class Builder:
     def _unexpected(self, error: UnexpectedToken) -> Mistake:
         token = error.token
         if token.type == "$END":
-            end = self.start.within(token.end_line or 1, token.end_column or 1)
+            end = self.place(token.end_line or 1, token.end_column or 1)
             return Mistake("E300", end, "The expression ends too early.")
         hint = "==" if token == "=" and "EQUALS" in error.expected else ""
         return Mistake("E300", self.at(token), f"Unexpected '{token}'.", hint)
 
     def at(self, token: Token) -> Position:
-        return self.start.within(token.line or 1, token.column or 1)
+        return self.place(token.line or 1, token.column or 1)
+
+    def place(self, line: int, column: int) -> Position:
+        if line == 1:
+            return self.start.within(line, column)
+        return Position(self.start.file, self.start.line + line - 1, column)
 
     def call(self, token: Token, function: str, arguments: Iterable[Node]) -> Node:
         node = Call(self.at(token), function, tuple(arguments))

@@ -26,18 +26,19 @@ from loadbay.records.date_formats import DateFormat
 from loadbay.records.types import MAX_DIGITS, Field, Kind, ValueType
 
 _EXACT_IN_A_FLOAT = 2**53
+_PLAIN = Conventions.model_construct()
 
 
 def converted(op: Operation, value: Typed, type: ValueType) -> Typed:
-    """The same value in a type that `common_type` chose for it."""
+    """Text as any type, or a number as a wider one."""
     if value.is_null:
         return Typed(pl.lit(None, type.dtype), type)
     if value.type.dtype == type.dtype:
         return Typed(value.expr, type)
+    if value.kind is Kind.STRING:
+        return _read(op, value, type)
     if type.kind is Kind.DECIMAL:
         return exact.widened(op, value, type)
-    if type.kind is not Kind.FLOAT:
-        return _read(op, value, type, Conventions.model_construct())
     if value.kind is Kind.INT and digits_of(value) > 15:
         is_rounded = ~value.expr.is_between(-_EXACT_IN_A_FLOAT, _EXACT_IN_A_FLOAT)
         op.fail(is_rounded, "INEXACT", "A float cannot hold {} exactly.", shown(value))
@@ -53,7 +54,7 @@ def to_string(op: Operation, value: Typed) -> Typed:
 def to_int(op: Operation, value: Typed) -> Typed:
     type = ValueType(Kind.INT)
     if value.kind is Kind.STRING:
-        return _read(op, value, type, Conventions.model_construct())
+        return _read(op, value, type)
     if value.kind is Kind.DECIMAL:
         return _outcome(op, value, _narrowed(value, type), type)
     whole = value.expr.cast(pl.Int64, strict=False)
@@ -68,7 +69,7 @@ def to_decimal(op: Operation, value: Typed, scale: Typed | None = None) -> Typed
     places = op.count(scale, "scale", MAX_DIGITS - 1) if scale else usual
     type = exact.decimal_type(digits_of(value) if value.kind in EXACT else MAX_DIGITS, places)
     if value.kind is Kind.STRING:
-        return _read(op, value, type, Conventions.model_construct())
+        return _read(op, value, type)
     if value.kind is Kind.FLOAT:  # By its shortest digits, so that 0.1 stays 0.1.
         result = op.sheet.hold(value.expr.cast(pl.String).cast(type.dtype, strict=False))
         is_same = result.cast(pl.String).cast(pl.Float64) == value.expr
@@ -88,13 +89,13 @@ def _narrowed(value: Typed, type: ValueType) -> pl.Expr:
 def to_float(op: Operation, value: Typed) -> Typed:
     type = ValueType(Kind.FLOAT)
     if value.kind is Kind.STRING:
-        return _read(op, value, type, Conventions.model_construct())
+        return _read(op, value, type)
     return Typed(value.expr.cast(pl.String).cast(pl.Float64), type)
 
 
 @function("to_bool, try_bool", TEXT + INT + BOOL)
 def to_bool(op: Operation, value: Typed) -> Typed:
-    return _read(op, text(shown(value)), ValueType(Kind.BOOL), Conventions.model_construct())
+    return _read(op, text(shown(value)), ValueType(Kind.BOOL))
 
 
 @function("to_date, try_date", TEXT + MOMENT, TEXT)
@@ -136,7 +137,7 @@ def _conventions(
     return Conventions.model_construct(date_formats=tuple(formats), timezone=timezone)
 
 
-def _read(op: Operation, value: Typed, type: ValueType, conventions: Conventions) -> Typed:
+def _read(op: Operation, value: Typed, type: ValueType, conventions: Conventions = _PLAIN) -> Typed:
     check = FieldCheck(Field("value", type, optional=True), conventions, Spelling.TABULAR)
     if isinstance(value.constant, str) and not op.node.function.startswith("try_"):
         if (constant := _valid(check, pl.Series([value.constant])).item()) is None:

@@ -88,37 +88,35 @@ class Assignments:
             if not (is_whole and path.partition(".")[0] in owners)
         }
         for path, (at, node) in members.items():
-            value = self.resolved(node, variables)
-            declared = self._declared(path, at, value)
-            values[path] = self.let(path, value, declared)
-        if is_whole:
-            for owner, at in owners.items():
-                self._check_complete(owner, at, values)
+            values[path] = self._checked(path, at, self.resolved(node, variables))
+        for owner, at in owners.items():
+            for missing in self._missing(owner, values) if is_whole else ():
+                message = f"The schema of '{owner}' requires the field '{missing}'."
+                self._findings.add("E605", at, message)
+                values[f"{owner}.{missing}"] = Unknown(at)
         return replace(variables, values=values)
 
-    def _declared(self, path: str, at: Position, value: Node) -> Field | None:
+    def _checked(self, path: str, at: Position, value: Node) -> Node:
         owner, _, inner = path.partition(".")
         if not (schema := self._schemas.get(owner)):
-            return None
+            return self.let(path, value)
         if not (field := schema.by_name.get(inner.replace(".", "_"))):
             message = f"The schema of '{owner}' has no field '{inner}'."
             self._findings.add("E605", at, message, closest(inner, schema.by_name))
-        elif field.type.kind is Kind.STRING:
+            return Unknown(at)
+        if field.type.kind is Kind.STRING:
             check = FieldCheck(field, Conventions.model_construct(), Spelling.JSON)
             for text in _written_texts(value):
                 if (faults := check.read(pl.Series([text.value])).faults) is not None:
                     self._findings.add("E605", text.position, faults.item(0, "message"))
-        return field
+        return self.let(path, value, field)
 
-    def _check_complete(self, owner: str, at: Position, values: Mapping[str, Node]) -> None:
-        given = fields_of(owner, values)
-        schema = self._schemas.get(owner, RecordType(owner, ()))
-        strangers = given.keys() - schema.by_name.keys()  # One may be a misspelling.
-        for field in schema.fields:
-            is_needed = not field.optional and field.default is None
-            if is_needed and field.name not in given and not closest(field.name, strangers):
-                message = f"The schema of '{owner}' requires the field '{field.name}'."
-                self._findings.add("E605", at, message)
+    def _missing(self, owner: str, values: Mapping[str, Node]) -> list[str]:
+        """The required fields that are not given, unless an unknown one is their misspelling."""
+        given, schema = fields_of(owner, values), self._schemas.get(owner, RecordType(owner, ()))
+        strangers = given.keys() - schema.by_name.keys()
+        required = (one.name for one in schema.fields if not one.optional and one.default is None)
+        return [name for name in required if name not in given and not closest(name, strangers)]
 
 
 def fields_of(variable: str, values: Mapping[str, Node]) -> dict[str, Node]:

@@ -12,6 +12,7 @@ TASKS = ("task", "serviceTask", "sendTask", "scriptTask")
 STEPS = ("startEvent", "endEvent", "exclusiveGateway", "subProcess", *TASKS)
 
 _MODEL = "http://www.omg.org/spec/BPMN/20100524/MODEL"
+_CAMUNDA = "http://camunda.org/schema/1.0/bpmn "
 _FLOW = (*STEPS, "sequenceFlow", "dataObject", "dataObjectReference", "dataStoreReference")
 _DATA = ("dataInputAssociation", "dataOutputAssociation")
 
@@ -22,7 +23,11 @@ _CHILDREN = {
     "collaboration": ("participant",),
     "process": (*_FLOW, "q:process", "q:variables"),
     "subProcess": (*_FLOW, "multiInstanceLoopCharacteristics"),
-    "multiInstanceLoopCharacteristics": ("loopDataInputRef", "inputDataItem"),
+    "multiInstanceLoopCharacteristics": (
+        "loopDataInputRef",
+        "inputDataItem",
+        "q:loopCharacteristics",
+    ),
     "startEvent": ("q:source", "q:onValidation"),
     "sequenceFlow": ("conditionExpression",),
     "dataStoreReference": ("q:store",),
@@ -39,6 +44,7 @@ _FLAG = ("true", "false")
 _ATTRIBUTES: dict[str, dict[str, tuple[str, ...]]] = {
     "q:process": {"idempotent": _FLAG},
     "q:variables": {},
+    "q:loopCharacteristics": {"inputCollection": (), "inputElement": ()},
     "q:variable": {"name": (), "schema": (), "type": (), "transient": _FLAG},
     "q:source": {"channel": (), "name": ()},
     "q:onValidation": {"mode": ("reject", "dead-letter")},
@@ -141,7 +147,8 @@ class _Reader:
             tag = f"q:{tag}"
         elif namespace != _MODEL and tag != "BPMNDiagram":
             tag = f"{{{namespace}}}{tag}"
-        self._open.append(Element(tag, self._here(), attributes))
+        own = {key.removeprefix(_CAMUNDA): value for key, value in attributes.items()}
+        self._open.append(Element(tag, self._here(), own))
         check_depth(len(self._open), self._here())
 
     def _end(self, name: str) -> None:

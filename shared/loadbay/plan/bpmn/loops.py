@@ -38,11 +38,17 @@ def follow_loop(
             taken.update(dict.fromkeys(step.outgoing, run(step.element, path)))
 
 
-def _entry(characteristics: Element, outer: Variables, assignments: Assignments) -> Path:
-    item = characteristics.need("inputDataItem")
-    variables = replace(outer, item=item["name"] or item.required("id"))
-    source = characteristics.need("loopDataInputRef")
-    if isinstance(records := assignments.parsed(source), Unknown):
+def _entry(loop: Element, outer: Variables, assignments: Assignments) -> Path:
+    """Camunda Modeler has its own places for the collection and for the name of its item."""
+    camunda = loop.one("q:loopCharacteristics") or loop
+    name = camunda["inputElement"] or camunda["elementVariable"]
+    variables = replace(outer, item=name or loop.need("inputDataItem").required("name"))
+    written = replace(
+        camunda, text=camunda["inputCollection"] or camunda["collection"], text_position=None
+    )
+    source = written if written.text else loop.one("loopDataInputRef")
+    # Modellers take a loopDataInputRef for an id that is missing, and leave it out when they save.
+    if not source or isinstance(records := assignments.parsed(source), Unknown):
         return Path(None, variables)
     selection = outer.selection(records)
     if selection.value:

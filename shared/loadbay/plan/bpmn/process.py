@@ -45,7 +45,8 @@ class _Process:
         channels = source.required("channel").replace(",", " ").split()
         payload, options = source["name"] or "payload", self._process.one("q:process")
         self._attempt(lambda: self._follow(Path(None, Variables(payload))))
-        if self._is_whole and not self._writes:
+        has_strangers = any(one.tag == "unsupported" for one in self._process.descendants())
+        if self._is_whole and not (self._writes or has_strangers):
             self._findings.add(
                 "E604", self._process.position, f"The {self._process} writes nothing."
             )
@@ -71,8 +72,7 @@ class _Process:
         return path
 
     def _run(self, step: Element, path: Path) -> Path:
-        """After a step with a mistake, only the variables from before it are known."""
-        self._is_whole &= step.tag != "unsupported"
+        """Tasks after one with a mistake are passed over, as they would miss its variables."""
         if step.tag == "subProcess":
             return self._attempt(lambda: self._loop(step, path)) or path
         if step.tag in TASKS and self._is_whole:

@@ -1,0 +1,223 @@
+import pytest
+
+from tests.bpmn.support import PROCESS, RECEIPT, SCRIPT, assigning, edited, findings_of, loop_of
+
+COUNT = "count(payload.value)"
+END = '<endEvent id="End" name="Loaded"/>'
+TO_PERSIST = [("Map", "X"), ("X", "Persist")]
+
+CASES = [
+    (
+        (PROCESS, COUNT, "sum(payload.value[durationSec > 1].chargeAmont)"),
+        "bpmn/cdr-load.bpmn:30:62: E301 Unknown field 'chargeAmont'. Did you mean 'chargeAmount'?",
+    ),
+    (
+        (PROCESS, COUNT, "count(payload.values)"),
+        "bpmn/cdr-load.bpmn:30:33: E302 This must be a list from 'payload.value'. Did you mean "
+        "'payload.value'?",
+    ),
+    (
+        (PROCESS, COUNT, "\n  cont(payload.value)"),
+        "bpmn/cdr-load.bpmn:31:3: E303 Unknown function 'cont'. Did you mean 'count'?",
+    ),
+    (
+        (PROCESS, COUNT, "payload.value"),
+        "bpmn/cdr-load.bpmn:30:27: E302 This is a list or a record, where one value is needed.",
+    ),
+    (
+        (PROCESS, COUNT, "sum(payload.value)"),
+        "bpmn/cdr-load.bpmn:30:27: E302 This needs one field of the records, after a dot.",
+    ),
+    (
+        (PROCESS, COUNT, "1 +"),
+        "bpmn/cdr-load.bpmn:30:30: E300 The expression ends too early.",
+    ),
+    (
+        (PROCESS, ">payload.value<", ">payload.value[directon = 1]<"),
+        "bpmn/cdr-load.bpmn:40:41: E301 Unknown field 'directon'. Did you mean 'direction'?",
+    ),
+    (
+        (RECEIPT, "[0].recordId", "[0].recordID"),
+        "templates/receipt.hbs:1:115: E301 Unknown field 'recordID'. Did you mean 'recordId'?",
+    ),
+    (
+        (RECEIPT, "rowCount", "rowCont"),
+        "templates/receipt.hbs:1:46: E301 Unknown variable 'rowCont'. Did you mean 'rowCount'?",
+    ),
+    (
+        (RECEIPT, '"loading",', '"loading"'),
+        "bpmn/cdr-load.bpmn:34:5: E307 The reply 'receipt.hbs' is not valid JSON: Expecting ',' "
+        "delimiter.",
+    ),
+    (
+        (RECEIPT, "{{rowCount}}", "{{#each payload.value}}{{/each}}"),
+        "templates/receipt.hbs:1:44: E300 The block '#each' is not supported: use #if or #unless.",
+    ),
+    (
+        (PROCESS, "application/json", "image/png"),
+        "bpmn/cdr-load.bpmn:34:5: E307 The reply 'receipt.hbs' has the content type 'image/png', "
+        "which is not JSON, XML, HTML, CSV or text.",
+    ),
+    (
+        (PROCESS, "receipt.hbs", "../scripts/entry.hbs"),
+        "bpmn/cdr-load.bpmn:34:5: E100 The file 'templates/../scripts/entry.hbs' is missing.",
+    ),
+    (
+        (PROCESS, "entry.hbs", "entri.hbs"),
+        "bpmn/cdr-load.bpmn:44:62: E100 The file 'scripts/entri.hbs' is missing. Did you mean "
+        "'entry.hbs'?",
+    ),
+    (
+        (SCRIPT, "row.msisdn", "row.msisdm"),
+        "scripts/entry.hbs:4:26: E301 Unknown field 'msisdm'. Did you mean 'msisdn'?",
+    ),
+    (
+        (SCRIPT, "row.msisdn", "rwo.msisdn"),
+        "scripts/entry.hbs:4:22: E301 Unknown variable 'rwo.msisdn'. Did you mean 'row.msisdn'?",
+    ),
+    (
+        (SCRIPT, "{{/if}}", ""),
+        "scripts/entry.hbs:10:16: E300 This '#if' is never closed.",
+    ),
+    (
+        (SCRIPT, "{{/if}}", "{{/unless}}"),
+        "scripts/entry.hbs:10:81: E300 Unexpected '{{/unless}}'.",
+    ),
+    (
+        (SCRIPT, "{{row.chargeAmount}}", "[1]"),
+        "scripts/entry.hbs:9:20: E300 The script needs a text, a number, true, false, null or an "
+        "object here, not '['.",
+    ),
+    (
+        (SCRIPT, '{{else}}"outgoing"', ""),
+        "scripts/entry.hbs:10:16: E300 A value is missing here. Write null for none.",
+    ),
+    (
+        (SCRIPT, '"subscriber"', '"subscribr"'),
+        "scripts/entry.hbs:4:5: E605 The schema of 'entry' has no field 'subscribr'. Did you mean"
+        " 'subscriber'?",
+    ),
+    (
+        (SCRIPT, '"subscriber": "{{row.msisdn}}",', ""),
+        "scripts/entry.hbs:3:5: E605 The schema of 'entry' requires the field 'subscriber'.",
+    ),
+    (
+        (SCRIPT, '"incoming"', '"incomming"'),
+        "scripts/entry.hbs:10:54: E605 The value 'incomming' of 'bearing' is not one of "
+        "'outgoing', 'incoming'.",
+    ),
+    (
+        (SCRIPT, "row.durationSec", "row.startTime"),
+        "scripts/entry.hbs:7:30: E302 'durationSeconds' is declared as int, but is given "
+        "date_time.",
+    ),
+    (
+        (SCRIPT, "row.durationSec", "rowCount"),
+        "scripts/entry.hbs:7:26: E604 A value over the whole batch can be used in the reply, but "
+        "not in the loop.",
+    ),
+    (
+        (SCRIPT, '"entry": {', '"rowCount": 1, "entry": {'),
+        "bpmn/cdr-load.bpmn:44:7: E604 The scriptTask 'Map' cannot change 'rowCount' for one "
+        "record.",
+    ),
+    (
+        (PROCESS, 'schema="call-log"', 'schema="call-logs"'),
+        "bpmn/cdr-load.bpmn:11:9: E605 The package has no folder 'schemas/call-logs'. Did you "
+        "mean 'call-log'?",
+    ),
+    (
+        (PROCESS, "<targetRef>callLogByEntryId", "<targetRef>entryData"),
+        "bpmn/cdr-load.bpmn:45:7: E602 The serviceTask 'Persist' has no assignment, write, send "
+        "or reply.",
+    ),
+    (
+        (PROCESS, "</definitions>", ""),
+        "bpmn/cdr-load.bpmn:126:1: E600 This is not valid XML: no element found.",
+    ),
+    (
+        (PROCESS, "<definitions", "<!DOCTYPE d><definitions"),
+        "bpmn/cdr-load.bpmn:2:12: E600 A BPMN file may not have a DOCTYPE.",
+    ),
+    (
+        (PROCESS, END, '<endEvent id="End"><terminateEventDefinition id="Stop"/></endEvent>'),
+        "bpmn/cdr-load.bpmn:57:24: E601 The terminateEventDefinition 'Stop' is not supported in "
+        "the endEvent 'End'.",
+    ),
+    (
+        loop_of('<userTask id="X"/>', TO_PERSIST),
+        "bpmn/cdr-load.bpmn:53:7: E601 The userTask 'X' is not supported in the subProcess "
+        "'PerRow'.",
+    ),
+    (
+        (PROCESS, "q:onValidation", "q:onValidaton"),
+        "bpmn/cdr-load.bpmn:23:9: E601 The q:onValidaton is not supported in the startEvent "
+        "'Start'. Did you mean 'q:onValidation'?",
+    ),
+    (
+        (PROCESS, '"reject"', '"rejects"'),
+        "bpmn/cdr-load.bpmn:23:9: E602 The q:onValidation needs 'mode' to be reject or "
+        "dead-letter, not 'rejects'. Did you mean 'reject'?",
+    ),
+    (
+        (PROCESS, "idempotent=", "idempotant="),
+        "bpmn/cdr-load.bpmn:8:7: E602 The q:process has no attribute 'idempotant'. Did you mean "
+        "'idempotent'?",
+    ),
+    (
+        (PROCESS, "entry.entryId", "entry.entryID"),
+        "bpmn/cdr-load.bpmn:17:26: E405 'entryID' is not a field of 'Persist:entry'. Did you mean"
+        " 'entryId'?",
+    ),
+    (
+        (PROCESS, ">callLogByEntryId<", ">callLogByEntryID<"),
+        "bpmn/cdr-load.bpmn:48:11: E602 The targetRef names 'callLogByEntryID', which is no "
+        "element's id. Did you mean 'callLogByEntryId'?",
+    ),
+    (
+        (PROCESS, END, END * 2),
+        "bpmn/cdr-load.bpmn:57:39: E602 The endEvent 'End' has the id of an element before it.",
+    ),
+    (
+        loop_of('<task id="X"/>', TO_PERSIST),
+        "bpmn/cdr-load.bpmn:53:7: E602 The task 'X' has no assignment, write, send or reply.",
+    ),
+    (
+        (PROCESS, 'targetRef="End"', 'targetRef="Ende"'),
+        "bpmn/cdr-load.bpmn:62:5: E603 The sequenceFlow 'toEnd' joins 'Ende', which is not a step"
+        " beside it. Did you mean 'End'?",
+    ),
+    (
+        loop_of("", [("Map", "Persist"), ("Map", "RowDone")]),
+        "bpmn/cdr-load.bpmn:44:7: E603 The scriptTask 'Map' splits the flow, which only an "
+        "exclusiveGateway may do.",
+    ),
+    (
+        loop_of('<exclusiveGateway id="X"/>', [*TO_PERSIST, ("X", "Map")]),
+        "bpmn/cdr-load.bpmn:44:7: E603 The scriptTask 'Map' is on a flow that leads back to it.",
+    ),
+    (
+        loop_of('<exclusiveGateway id="X"/>', [*TO_PERSIST, ("X", "RowDone", "true")]),
+        "bpmn/cdr-load.bpmn:53:100: E602 The sequenceFlow 'f1' needs a conditionExpression.",
+    ),
+    (
+        loop_of(assigning("X", "row.durationSec * row.cellId", "unused"), TO_PERSIST),
+        "bpmn/cdr-load.bpmn:53:76: E302 '*' needs int or decimal or float here, not string.",
+    ),
+    (
+        (PROCESS, "<q:reply ", '<q:send topic="t" variable="x"/><q:reply '),
+        "bpmn/cdr-load.bpmn:34:5: E604 The serviceTask 'Accept' writes or sends, so it must be "
+        "inside the loop.",
+    ),
+]
+
+
+@pytest.mark.parametrize(("edit", "finding"), CASES, ids=[finding[:32] for _, finding in CASES])
+def test_a_mistake_gives_one_finding(tmp_path, edit, finding):
+    assert findings_of(edited(tmp_path, edit)) == [finding]
+
+
+def test_mistakes_in_several_files_are_reported_in_one_run(tmp_path):
+    edits = [loop_of('<userTask id="X"/>', TO_PERSIST), (SCRIPT, "row.cellId", "row.cell")]
+    findings = findings_of(edited(tmp_path, *edits, (RECEIPT, "batchId}", "batch}")))
+    assert [finding.split()[1] for finding in findings] == ["E601", "E301", "E301"]
