@@ -15,9 +15,14 @@ _SQL = read_queries(Path(__file__).with_name("catalog.sql"))
 @dataclass(frozen=True)
 class Index:
     columns: tuple[str, ...]  # With those of its `INCLUDE`.
-    key: frozenset[str]
+    key: dict[str, str | None]  # Each column of the key, with its collation.
     is_unique: bool
     is_plain: bool  # On columns alone, over every row, and checked at once.
+
+    @property
+    def is_arbiter(self) -> bool:
+        """Whether `ON CONFLICT` can use it."""
+        return self.is_unique and self.is_plain
 
 
 @dataclass(kw_only=True)
@@ -43,15 +48,15 @@ async def read_table(connection: asyncpg.Connection, name: TableName) -> LiveTab
         return None
     columns = await connection.fetch(_SQL["columns"], table["oid"])
     indexes = [
-        Index(tuple(names), frozenset(names[:key_count]), is_unique, is_plain)
-        for names, key_count, is_unique, is_plain in await connection.fetch(
+        Index(tuple(names), dict(zip(names, collations, strict=False)), is_unique, is_plain)
+        for names, collations, is_unique, is_plain in await connection.fetch(
             _SQL["indexes"], table["oid"]
         )
     ]
     return LiveTable(
         **table,
         columns={row["name"]: _column(row) for row in columns},
-        unique_keys=[index.key for index in indexes if index.is_unique and index.is_plain],
+        unique_keys=[frozenset(index.key) for index in indexes if index.is_arbiter],
         indexes=indexes,
         domain_columns={row["name"] for row in columns if row["is_domain"]},
         type_sql={row["name"]: row["type_sql"] for row in columns},

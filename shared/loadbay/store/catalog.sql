@@ -55,7 +55,9 @@ SELECT
         SELECT attname FROM unnest(i.indkey) WITH ORDINALITY AS k (number, place)
         JOIN pg_attribute ON attrelid = $1 AND attnum = number ORDER BY place
     ) AS columns,
-    i.indnkeyatts AS key_count,
+    ARRAY(
+        SELECT nullif(oid, 0)::regcollation::text FROM unnest(i.indcollation) AS oid
+    ) AS key_collations,
     i.indisunique AS is_unique,
     i.indisvalid AND i.indimmediate AND i.indexprs IS NULL AND i.indpred IS NULL
         AND m.amname IN ('btree', 'hash', 'brin') AS is_plain

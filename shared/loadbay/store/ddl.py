@@ -12,7 +12,7 @@ from itertools import groupby
 from sqlglot import exp
 from sqlglot.dialects.postgres import Postgres
 from sqlglot.errors import SqlglotError
-from sqlglot.tokens import Token, TokenType
+from sqlglot.tokenizer_core import Token, TokenType
 
 from loadbay.diagnostics.findings import Findings, closest
 from loadbay.store.drafts import Draft, NotUnderstood, folded

@@ -13,7 +13,6 @@ from loadbay.records.types import RecordType
 from loadbay.store.migrations import Migration, read_migrations
 from loadbay.store.names import column_names, snake_case, table_name
 from loadbay.store.stores import Database, Store
-from loadbay.store.stores import Target as Target
 
 _CommitSetting = Literal["chunk", "batch"]
 

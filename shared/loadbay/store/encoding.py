@@ -13,7 +13,7 @@ from loadbay.store.statements import Statements
 from loadbay.store.stores import Target
 from loadbay.store.tables import BATCH_COLUMN, ROW_COLUMN
 
-SMALL_CHUNK_ROWS = 64  # Up to here, JSON costs less than a COPY and a thread.
+SMALL_CHUNK_ROWS = 256  # Up to here, JSON costs less than a COPY and a thread.
 _SAMPLE_KEYS = 32
 _MESSAGE_ROWS = 2_000  # PostgreSQL starts on a message once it has all of it.
 _INTEGER_DTYPES = {"int2": pl.Int16, "int4": pl.Int32, "int8": pl.Int64}
@@ -29,6 +29,10 @@ class Payload:
     async def __aiter__(self) -> AsyncIterator[bytes]:
         for message in self.messages:
             yield message
+
+
+def is_small(entries: pl.DataFrame) -> bool:
+    return len(entries) <= SMALL_CHUNK_ROWS
 
 
 def winners(entries: pl.DataFrame, target: Target) -> pl.DataFrame:

@@ -9,7 +9,7 @@ import asyncpg
 import polars as pl
 
 from loadbay.store import ledger
-from loadbay.store.encoding import SMALL_CHUNK_ROWS
+from loadbay.store.encoding import is_small
 from loadbay.store.ledger import LedgerRow
 from loadbay.store.rows import Winners
 from loadbay.store.statements import Statements
@@ -42,9 +42,9 @@ class Job:
         """A staged chunk is encoded while the database works on the one before it."""
         encode = partial(Winners.of, batch_id=self.row.unit.batch_id, sql=sql)
         if self.entries is not None:
-            is_small = len(self.entries) <= SMALL_CHUNK_ROWS
+            is_quick = is_small(self.entries)
             yield (
-                encode(self.entries) if is_small else await asyncio.to_thread(encode, self.entries)
+                encode(self.entries) if is_quick else await asyncio.to_thread(encode, self.entries)
             )
             return
         loop, ahead = asyncio.get_running_loop(), None

@@ -9,7 +9,7 @@ from loadbay.records.types import RecordType
 from loadbay.store.tables import LINEAGE, TableName
 
 _MAX_NAME_BYTES = 63  # PostgreSQL cuts a longer name without an error.
-_RESERVED = {*LINEAGE, "$entry", "tableoid", "xmin", "cmin", "xmax", "cmax", "ctid"}
+RESERVED = {*LINEAGE, "$entry", "tableoid", "xmin", "cmin", "xmax", "cmax", "ctid"}
 _PART = r'"(?:[^"]|"")+"|[^."]+'
 _TABLE_NAME = re.compile(rf"(?:({_PART})\.)?({_PART})")
 
@@ -46,7 +46,7 @@ def column_names(
     columns = {name: overrides.get(name, snake_case(name)) for name in record.by_name}
     owners: dict[str, str] = {}
     for name, column in columns.items():
-        problem = "is reserved" if column in _RESERVED else _name_problem(column)
+        problem = "is reserved" if column in RESERVED else _name_problem(column)
         if (owner := owners.setdefault(column, name)) != name:
             problem = f"is also the column of '{owner}'"
         if problem:

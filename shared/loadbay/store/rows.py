@@ -11,14 +11,18 @@ import polars as pl
 from loadbay.store import encoding
 from loadbay.store.connections import LONG_COMMAND_SECONDS, OUTAGE_STATES, REFUSAL_STATES
 from loadbay.store.encoding import Payload
-from loadbay.store.statements import TAKE_DISPLACED, Statements
+from loadbay.store.statements import NUMBER, NUMBERED, TAKE_DISPLACED, Statements
+from loadbay.store.tables import TableName
 from loadbay.store.writes import Outcome, Refusal
 
-_BISECT = """
-SELECT entry, written, refusal, (SELECT _row FROM pg_temp.loadbay_numbered WHERE "$entry" = entry)
+_BISECT = f"""
+SELECT entry, written, refusal, (SELECT _row FROM {NUMBERED} WHERE {NUMBER} = entry)
 FROM loadbay.bisect($1, $2, $3, $4, $5)
 """
-_KEEP_REFUSED = 'DELETE FROM pg_temp.loadbay_numbered WHERE "$entry" <> ALL ($1)'
+_RUN_BY_INDEX = "SELECT loadbay.run_by_index($1, $2)"
+# Before these releases, a MERGE that waited for two other writers could update the wrong version.
+_FIRST_SOUND_MERGE = {15: 15, 16: 11, 17: 7}
+_KEEP_REFUSED = f"DELETE FROM {NUMBERED} WHERE {NUMBER} <> ALL ($1)"
 
 
 class KeysTaken(Exception):
@@ -36,32 +40,42 @@ class Winners:
     @classmethod
     def of(cls, entries: pl.DataFrame, batch_id: UUID, sql: Statements) -> "Winners":
         winners = encoding.winners(entries, sql.target)
-        is_small = len(entries) <= encoding.SMALL_CHUNK_ROWS
-        encode = encoding.as_json if is_small else encoding.as_payload
+        encode = encoding.as_json if encoding.is_small(entries) else encoding.as_payload
         return cls(len(entries), len(winners), encode(winners, batch_id, sql))
 
 
 async def write_at_once(
-    connection: asyncpg.Connection, sql: Statements, winners: Winners, may_copy: bool
+    connection: asyncpg.Connection, sql: Statements, winners: Winners, is_hopeful: bool
 ) -> Outcome:
-    """One statement for all rows. A refusal of any of them is raised."""
+    """One statement for all rows. A refusal of any of them is raised.
+
+    Hopeful, it takes a quicker way, which fails with a unique violation if a key is a surprise.
+    """
     rows, displaced = winners.rows, 0
     if not isinstance(rows, Payload):
         written, displaced, _ = await connection.fetchrow(sql.upsert_json, rows)
-    elif (
-        may_copy
-        and sql.can_copy_directly
-        and not await connection.fetchval(sql.any_key_exists, rows.sample_keys)
-    ):
-        table = sql.store.table
-        written = await _copy(connection, table.schema, table.name, sql, rows)
+    elif is_hopeful and sql.can_copy and await _keys_look_new(connection, sql, rows):
+        written = await _copy(connection, sql.store.table, sql, rows)
     else:
         await connection.execute(sql.empty_incoming)
-        await _copy(connection, "pg_temp", sql.incoming, sql, rows)
-        written, displaced, _ = await connection.fetchrow(sql.upsert_incoming)
+        await _copy(connection, sql.incoming, sql, rows)
+        if is_hopeful and sql.can_merge and _has_sound_merge(connection):
+            written = await connection.fetchval(_RUN_BY_INDEX, sql.merge_incoming, None)
+        else:
+            written, displaced, _ = await connection.fetchrow(sql.upsert_incoming)
     if sql.target.mode == "insert" and written < winners.row_count:
         raise KeysTaken
     return Outcome(written - displaced, winners.entry_count - written + displaced)
+
+
+async def _keys_look_new(connection: asyncpg.Connection, sql: Statements, rows: Payload) -> bool:
+    """Asking about a few keys costs less than a COPY that fails and leaves dead rows."""
+    return not await connection.fetchval(_RUN_BY_INDEX, sql.existing_keys, rows.sample_keys)
+
+
+def _has_sound_merge(connection: asyncpg.Connection) -> bool:
+    version = connection.get_server_version()
+    return bool(version.major >= 15 and version.micro >= _FIRST_SOUND_MERGE.get(version.major, 0))
 
 
 async def write_by_bisection(
@@ -79,7 +93,7 @@ async def write_by_bisection(
     await connection.execute(sql.empty_incoming)
     async for entries in chunks:
         payload = await asyncio.to_thread(encoding.as_payload, entries, batch_id, sql)
-        total += await _copy(connection, "pg_temp", sql.incoming, sql, payload)
+        total += await _copy(connection, sql.incoming, sql, payload)
     await connection.execute(sql.number_incoming, timeout=LONG_COMMAND_SECONDS)
     written, refused = await _bisect(connection, sql, total, max_refusals)
     refusals = list(refused.values())
@@ -123,9 +137,13 @@ async def _taken_keys(
 
 
 async def _copy(
-    connection: asyncpg.Connection, schema: str, table: str, sql: Statements, payload: Payload
+    connection: asyncpg.Connection, table: TableName, sql: Statements, payload: Payload
 ) -> int:
     status = await connection.copy_to_table(
-        table, schema_name=schema, columns=list(sql.types), source=payload, format="binary"
+        table.name,
+        schema_name=table.schema,
+        columns=list(sql.types),
+        source=payload,
+        format="binary",
     )
     return int(status.removeprefix("COPY "))

@@ -49,11 +49,25 @@ BEGIN
     EXECUTE script;
 END $$;
 
+-- Runs a statement that joins entries to a table, and counts its rows. Statistics lag behind a
+-- load, so the planner is held to one index search for each entry, in the entries' order.
+CREATE FUNCTION loadbay.run_by_index(statement text, argument json DEFAULT NULL)
+RETURNS bigint LANGUAGE plpgsql
+SET enable_seqscan = off SET enable_hashjoin = off SET enable_mergejoin = off AS $$
+DECLARE
+    row_count bigint;
+BEGIN
+    EXECUTE statement USING argument;
+    GET DIAGNOSTICS row_count = ROW_COUNT;
+    RETURN row_count;
+END $$;
+
 -- Runs `statement` for the entries numbered 1 to `total`, and halves each range that the table
 -- refuses. Gives a row for each range written and for each single entry refused.
 CREATE FUNCTION loadbay.bisect(
     statement text, total bigint, max_refusals integer, refusals text[], outages text[]
-) RETURNS TABLE (entry bigint, written bigint, refusal text) LANGUAGE plpgsql AS $$
+) RETURNS TABLE (entry bigint, written bigint, refusal text) LANGUAGE plpgsql
+SET enable_seqscan = off AS $$
 DECLARE
     ends bigint[] := ARRAY[total];  -- A stack: the range in hand runs from `entry` to its top.
     origin text;

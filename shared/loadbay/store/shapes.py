@@ -88,7 +88,7 @@ def _takes_any_entry(store: Store, table: LiveTable) -> bool:
 
 def _takes_any_value(store: Store, table: LiveTable, index: Index) -> bool:
     key = frozenset(store.key_columns)
-    if not index.is_plain or (index.is_unique and index.key != key):
+    if not index.is_plain or (index.is_unique and index.key.keys() != key):
         return False
     # The length of a key is checked before the verdict, but not the blanks that pad a `char`.
     sizes = [_most_bytes(store, table, name) for name in index.columns]

@@ -4,11 +4,10 @@ from collections.abc import Iterable
 from functools import cached_property
 from hashlib import sha256
 
-from loadbay.records.types import Kind
 from loadbay.store.catalog import LiveTable
 from loadbay.store.column_types import PARSED_TYPES, TEXT_TYPES
 from loadbay.store.stores import Target
-from loadbay.store.tables import BATCH_COLUMN, LINEAGE, ROW_COLUMN, quote
+from loadbay.store.tables import BATCH_COLUMN, LINEAGE, ROW_COLUMN, TableName, quote
 
 # Counts, in a setting of the transaction, the rows that replaced another of their own batch.
 # That keeps `written` and `superseded` the same however the batch is cut into chunks.
@@ -17,12 +16,17 @@ _COUNT_DISPLACED = f"set_config('loadbay.displaced', ({DISPLACED} + 1)::text, tr
 TAKE_DISPLACED = f"{DISPLACED}, set_config('loadbay.displaced', '0', true)"
 
 _SAME_BATCH = f"stored.{BATCH_COLUMN} = excluded.{BATCH_COLUMN}"
+_DISPLACES = f"{_SAME_BATCH} AND stored.{ROW_COLUMN} <> excluded.{ROW_COLUMN}"
+
+# The entries of a bisection, and the column that numbers them.
+NUMBERED = "pg_temp.loadbay_numbered"
+NUMBER = '"$entry"'
 
 
 def order_guard(version: str | None) -> str:
     """True where the row `excluded` may replace the row `stored`. Null is the earliest.
 
-    `version` is an expression with `{row}` in place of either name.
+    `version` is the column that decides before the order of arrival, as SQL.
     """
     arrived_later = (
         f"(stored.{BATCH_COLUMN} IS NULL OR (excluded.{BATCH_COLUMN}, excluded.{ROW_COLUMN})"
@@ -30,7 +34,7 @@ def order_guard(version: str | None) -> str:
     )
     if version is None:
         return arrived_later
-    new, old = (version.replace("{row}", row, 1) for row in ("excluded", "stored"))
+    new, old = f"(excluded.{version})", f"(stored.{version})"
     return (
         f"CASE WHEN {new} IS NOT DISTINCT FROM {old} THEN {arrived_later}"
         f" ELSE coalesce({new} > {old}, {old} IS NULL) END"
@@ -38,67 +42,72 @@ def order_guard(version: str | None) -> str:
 
 
 class Statements:
-    """Entries travel in wire types: that of their column, or text where it must be parsed."""
+    """Entries travel in wire types: that of their column, or text where it must be parsed.
+
+    In every statement, `entry` is a row in wire types, `excluded` is that row in the table's types,
+    and `stored` is the table's row of the same key.
+    """
 
     def __init__(self, target: Target, table: LiveTable) -> None:
         self.target, self.table, self.store = target, table, target.store
-        self.types = {
-            name: column.type.name
-            for name in (*self.store.columns.values(), *LINEAGE)
-            if (column := table.columns[name]).type
+        written = {name: table.columns[name].type for name in self.store.columns.values()}
+        self.types = {name: type.name for name, type in (written | LINEAGE).items() if type}
+        self.wire_types = self.types | {
+            name: "text" for name in written if self.types[name] in (*TEXT_TYPES, *PARSED_TYPES)
         }
-        self.wire_types = {
-            name: "text" if name not in LINEAGE and type in (*TEXT_TYPES, *PARSED_TYPES) else type
-            for name, type in self.types.items()
-        }
-        self._columns = ", ".join(map(quote, self.types))
-        self._key = ", ".join(map(quote, self.store.key_columns))
         # A session keeps one temporary table for each shape that it has written.
-        self.incoming = "loadbay_" + sha256(self._definitions(self.types).encode()).hexdigest()[:16]
+        digest = sha256(self._definitions(self.types).encode()).hexdigest()
+        self.incoming = TableName("pg_temp", f"loadbay_{digest[:16]}")
+        # The binary form of these types is not their text, and COPY refuses row security.
+        needs_cast = any(self.types[name] in ("uuid", "time", "jsonb") for name in written)
+        self.can_copy = not (needs_cast or table.has_row_security)
+        # MERGE fires other triggers than an upsert does, and meets other policies.
+        self.can_merge = self.can_copy and not (table.has_triggers or target.mode == "insert")
+        self._stored = f"{self.store.table.sql} AS stored"
+        self._columns = ", ".join(map(quote, self.types))
 
     @cached_property
-    def can_copy_directly(self) -> bool:
-        """The binary form of these types is not their text, and COPY refuses row security."""
-        names = self.store.columns.values()
-        needs_cast = any(self.types[name] in ("uuid", "time", "jsonb") for name in names)
-        return not (needs_cast or self.table.has_row_security)
-
-    @cached_property
-    def any_key_exists(self) -> str:
-        """Takes keys as JSON. The LIMIT keeps it to the index."""
+    def existing_keys(self) -> str:
+        """Takes keys as JSON, and gives a row if any of them is in the table."""
         key = self.store.key_columns
-        return (
-            f"SELECT EXISTS (SELECT FROM {self._from_json(key)}, LATERAL (SELECT FROM"
-            f" {self.store.table.sql} AS stored WHERE {self._same_key} LIMIT 1) AS hit)"
-        )
+        return f"SELECT FROM {self._typed(self._json(key), key)} WHERE {self._is_stored('true')} LIMIT 1"
 
     @cached_property
     def empty_incoming(self) -> str:
         return (
-            f"CREATE TEMP TABLE IF NOT EXISTS {self.incoming} ({self._definitions(self.types)})"
-            f" ON COMMIT DELETE ROWS; TRUNCATE pg_temp.{self.incoming}"
+            f"CREATE TEMP TABLE IF NOT EXISTS {self.incoming.sql} ({self._definitions(self.types)})"
+            f" ON COMMIT DELETE ROWS; TRUNCATE {self.incoming.sql}"
+        )
+
+    @cached_property
+    def merge_incoming(self) -> str:
+        """Another row of the same batch does not match, so it fails the insert and is upserted."""
+        return (
+            f"MERGE INTO {self._stored} USING {self._typed(f'{self.incoming.sql} AS entry')}"
+            f" ON {self._same_key} AND ({_DISPLACES}) IS NOT TRUE"
+            f" WHEN MATCHED AND {self._guard} THEN UPDATE SET {self._assignments}"
+            f" WHEN NOT MATCHED THEN INSERT ({self._columns})"
+            f" VALUES ({', '.join(f'excluded.{quote(name)}' for name in self.types)})"
         )
 
     @cached_property
     def upsert_json(self) -> str:
-        """Takes rows as JSON. Gives the rows written, and how many displaced one."""
-        return self._counted(self._from_json(self.types))
+        """Takes rows as JSON. Gives how many were written, and how many displaced another."""
+        return self._counted_upsert(self._json(self.types))
 
     @cached_property
     def upsert_incoming(self) -> str:
-        return self._counted(f"pg_temp.{self.incoming} AS entry")
+        return self._counted_upsert(f"{self.incoming.sql} AS entry")
 
     @cached_property
     def number_incoming(self) -> str:
         """Numbers the entries by key, and within a key from the winner down."""
-        order = [self._sortable(name) for name in self.store.key_columns]
-        if self.target.version:
-            order += [f"{self._sortable(self.store.columns[self.target.version])} DESC NULLS LAST"]
+        version = self.target.version and self._sortable(self.store.columns[self.target.version])
+        order = f"{self._key_order}, {version} DESC NULLS LAST" if version else self._key_order
         return (
-            "DROP TABLE IF EXISTS pg_temp.loadbay_numbered;"
-            " CREATE TEMP TABLE loadbay_numbered ON COMMIT DROP AS SELECT row_number() OVER"
-            f' (ORDER BY {", ".join(order)}, {ROW_COLUMN} DESC, ctid DESC) AS "$entry", *'
-            f' FROM pg_temp.{self.incoming}; CREATE INDEX ON pg_temp.loadbay_numbered ("$entry")'
+            f"DROP TABLE IF EXISTS {NUMBERED}; CREATE TEMP TABLE {NUMBERED} ON COMMIT DROP AS"
+            f" SELECT row_number() OVER (ORDER BY {order}, {ROW_COLUMN} DESC, ctid DESC)"
+            f" AS {NUMBER}, * FROM {self.incoming.sql}; CREATE INDEX ON {NUMBERED} ({NUMBER})"
         )
 
     @cached_property
@@ -108,77 +117,85 @@ class Statements:
         A table checks a row before it looks for its key, so entries that would lose are left out
         first. Otherwise a bad row could be refused though a later one replaces it.
         """
-        order = ", ".join(map(self._sortable, self.store.key_columns))
-        loses = f"NOT {self._guard}" + (f" AND {_SAME_BATCH}" if self._inserts_only else "")
-        return self._upsert(
-            f"SELECT * FROM (SELECT DISTINCT ON ({order}) {self._values} FROM"
-            f' pg_temp.loadbay_numbered AS entry WHERE "$entry" BETWEEN $1 AND $2'
-            f' ORDER BY {order}, "$entry") AS excluded ({self._columns}) WHERE NOT EXISTS (SELECT'
-            f" FROM {self.store.table.sql} AS stored WHERE ({self._prefixed('stored')})"
-            f" = ({self._prefixed('excluded')}) AND {loses} OFFSET 0)"
+        winners = (
+            f"(SELECT DISTINCT ON ({self._key_order}) * FROM {NUMBERED}"
+            f" WHERE {NUMBER} BETWEEN $1 AND $2 ORDER BY {self._key_order}, {NUMBER}) AS entry"
         )
+        loses = f"NOT {self._guard} AND {self._may_replace}"
+        return self._upsert(f"{self._typed(winners)} WHERE NOT {self._is_stored(loses)}")
 
     @cached_property
     def taken_rows(self) -> str:
-        """The entries, other than those numbered in $1, whose key another batch has written."""
+        """Up to $2 entries, other than those numbered in $1, whose key another batch wrote."""
+        others = f"(SELECT * FROM {NUMBERED} WHERE {NUMBER} <> ALL ($1) OFFSET 0) AS entry"
         return (
-            f'SELECT {ROW_COLUMN} FROM (SELECT * FROM pg_temp.loadbay_numbered WHERE "$entry" <>'
-            f" ALL ($1) OFFSET 0) AS entry WHERE EXISTS (SELECT FROM {self.store.table.sql} AS"
-            f" stored WHERE {self._same_key} AND stored.{BATCH_COLUMN} IS DISTINCT FROM"
-            f" entry.{BATCH_COLUMN}) ORDER BY {ROW_COLUMN} LIMIT $2"
+            f"SELECT {ROW_COLUMN} FROM {self._typed(others)}"
+            f" WHERE {self._is_stored(f'({_SAME_BATCH}) IS NOT TRUE')} ORDER BY 1 LIMIT $2"
         )
 
-    def _counted(self, source: str) -> str:
-        upsert = self._upsert(f"SELECT {self._values} FROM {source}")
+    def _counted_upsert(self, entries: str) -> str:
+        upsert = self._upsert(self._typed(entries))
         return f"WITH done AS ({upsert} RETURNING 1) SELECT count(*), {TAKE_DISPLACED} FROM done"
 
-    def _upsert(self, select: str) -> str:
-        replaced = [quote(name) for name in self.types if name not in self.store.key_columns]
-        allowed = self._guard + (f" AND {_SAME_BATCH}" if self._inserts_only else "")
+    def _upsert(self, rows: str) -> str:
         return (
-            f"INSERT INTO {self.store.table.sql} AS stored ({self._columns}) {select}"
-            f" ON CONFLICT ({self._key}) DO UPDATE SET"
-            f" {', '.join(f'{name} = excluded.{name}' for name in replaced)}"
-            f" WHERE CASE WHEN ({allowed}) IS NOT TRUE THEN false WHEN {_SAME_BATCH} AND"
-            f" stored.{ROW_COLUMN} <> excluded.{ROW_COLUMN} THEN {_COUNT_DISPLACED} ELSE true END"
+            f"INSERT INTO {self._stored} ({self._columns}) SELECT * FROM {rows}"
+            f" ON CONFLICT ({', '.join(map(quote, self.store.key_columns))})"
+            f" DO UPDATE SET {self._assignments}"
+            f" WHERE CASE WHEN ({self._guard} AND {self._may_replace}) IS NOT TRUE THEN false"
+            f" WHEN {_DISPLACES} THEN {_COUNT_DISPLACED} ELSE true END"
+        )
+
+    def _is_stored(self, condition: str) -> str:
+        """The OFFSET keeps it one search for each row, in the rows' order."""
+        return (
+            f"EXISTS (SELECT FROM {self._stored} WHERE {self._same_key} AND {condition} OFFSET 0)"
         )
 
     @property
-    def _inserts_only(self) -> bool:
-        return self.target.mode == "insert"
+    def _assignments(self) -> str:
+        names = (quote(name) for name in self.types if name not in self.store.key_columns)
+        return ", ".join(f"{name} = excluded.{name}" for name in names)
+
+    @property
+    def _may_replace(self) -> str:
+        return _SAME_BATCH if self.target.mode == "insert" else "true"
 
     @property
     def _guard(self) -> str:
         if self.target.version is None:
             return order_guard(None)
-        column = "{row}." + quote(self.store.columns[self.target.version])
-        is_text = self.store.record.by_name[self.target.version].type.kind is Kind.STRING
-        return order_guard(f'({column}::text COLLATE "C")' if is_text else column)
+        column = self.store.columns[self.target.version]
+        as_bytes = '::text COLLATE "C"' if self.wire_types[column] == "text" else ""
+        return order_guard(quote(column) + as_bytes)
 
     @property
-    def _values(self) -> str:
-        return ", ".join(map(self._value, self.types))
+    def _same_key(self) -> str:
+        """As the key's index compares them."""
+        key = set(self.store.key_columns)
+        index = next(i for i in self.table.indexes if i.is_arbiter and i.key.keys() == key)
+        return " AND ".join(
+            f"stored.{quote(name)} = excluded.{quote(name)}" + (f" COLLATE {by}" if by else "")
+            for name, by in index.key.items()
+        )
 
-    def _value(self, name: str) -> str:
-        """An entry's value in its column's base type."""
-        if self.types[name] == self.wire_types[name]:
-            return f"entry.{quote(name)}"
-        check = "::loadbay.exact_time" if self.types[name] == "time" else ""
-        return f"entry.{quote(name)}{check}::{self.table.type_sql[name]}"
+    @property
+    def _key_order(self) -> str:
+        return ", ".join(map(self._sortable, self.store.key_columns))
 
     def _sortable(self, name: str) -> str:
         """By bytes, as chunks are sorted, so that all writers lock rows in one order."""
         return quote(name) + (' COLLATE "C"' if self.wire_types[name] == "text" else "")
 
-    @property
-    def _same_key(self) -> str:
-        values = ", ".join(map(self._value, self.store.key_columns))
-        return f"({self._prefixed('stored')}) = ({values})"
+    def _typed(self, entries: str, names: Iterable[str] = ()) -> str:
+        values = (f"entry.{quote(n)}{self._cast(n)} AS {quote(n)}" for n in names or self.types)
+        return f"(SELECT {', '.join(values)} FROM {entries}) AS excluded"
 
-    def _prefixed(self, row: str) -> str:
-        return ", ".join(f"{row}.{quote(name)}" for name in self.store.key_columns)
+    def _cast(self, name: str) -> str:
+        check = "::loadbay.exact_time" if self.types[name] == "time" else ""
+        return f"{check}::{self.table.type_sql[name]}"
 
-    def _from_json(self, names: Iterable[str]) -> str:
+    def _json(self, names: Iterable[str]) -> str:
         return f"json_to_recordset($1) AS entry ({self._definitions(names)})"
 
     def _definitions(self, names: Iterable[str]) -> str:

@@ -30,7 +30,7 @@ _MAX_KNOWN_TARGETS = 1_000
 class Way(Enum):
     """From the quickest to the most exact. Each attempt is a transaction of its own."""
 
-    COPY = auto()  # Straight into the table, for each chunk whose keys look new.
+    HOPEFUL = auto()  # COPY into the table where a chunk's keys look new, and else MERGE.
     UPSERT = auto()
     BISECT = auto()
 
@@ -77,7 +77,7 @@ class Writer:
             await ledger.stage(connection, row, packed)
         return outcome
 
-    async def _run(self, job: Job, way: Way = Way.COPY) -> Outcome:
+    async def _run(self, job: Job, way: Way = Way.HOPEFUL) -> Outcome:
         try:
             return await self._attempt(job, way)
         except (asyncpg.PostgresError, KeysTaken) as error:
@@ -86,8 +86,8 @@ class Writer:
             is_refused = is_refusal(error) or isinstance(error, KeysTaken)
             if way is Way.BISECT or not (is_refused or is_tangled):
                 raise
-            has_old_keys = way is Way.COPY and isinstance(error, asyncpg.UniqueViolationError)
-        return await self._run(job, Way.UPSERT if has_old_keys else Way.BISECT)
+            is_surprised = way is Way.HOPEFUL and isinstance(error, asyncpg.UniqueViolationError)
+        return await self._run(job, Way.UPSERT if is_surprised else Way.BISECT)
 
     async def _attempt(self, job: Job, way: Way) -> Outcome:
         expected = Outcome(written=job.row.entry_count)
@@ -129,7 +129,7 @@ async def _write(
     outcome = Outcome()
     for sql in statements:
         async for winners in job.winners(connection, sql):
-            outcome += await write_at_once(connection, sql, winners, may_copy=way is Way.COPY)
+            outcome += await write_at_once(connection, sql, winners, way is Way.HOPEFUL)
     return outcome
 
 
