@@ -145,16 +145,23 @@ CASES = {
         transform("emit id = $doc.head.id") + sink("t"),
         "p.yaml:3:67: E341 The envelope does not declare '$doc.head.id'.",
     ),
+    "no fields to store": (
+        "- {type: source, name: s, config: {type: csv}}\n" + sink("s") + sink("src", name="more"),
+        "p.yaml:4:22: E412 The sink 'out' cannot know its fields: the source 's' has no schema, "
+        "and no transform emits them.",
+    ),
     "document under fail_fast": (
         "- {type: source, name: s, config: {type: csv, dlq_granularity: document}}\n"
-        + sink("s")
+        + transform("emit id = id", "s")
+        + sink("t")
         + sink("src", name="more"),
         "p.yaml:3:47: E430 'dlq_granularity: document' needs 'error_handling.strategy: "
         "continue'. Under fail_fast one failing record rejects the whole batch.",
     ),
     "max_rejected under fail_fast": (
         "- {type: source, name: s, config: {type: csv, max_rejected: 5%}}\n"
-        + sink("s")
+        + transform("emit id = id", "s")
+        + sink("t")
         + sink("src", name="more"),
         "p.yaml:3:47: E430 'max_rejected: 5%' needs 'error_handling.strategy: continue'. Under "
         "fail_fast one failing record rejects the whole batch.",

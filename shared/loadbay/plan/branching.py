@@ -19,11 +19,12 @@ _NO_ROUTE = "The record meets no condition of the route, which has no default."
 
 def branches(node: RouteNode, input: Stream, layout: Layout) -> list[Stream] | None:
     compiled = {
-        branch.text: parsed and compile_condition(parsed, input.scope, layout.findings)
+        branch.text: compile_condition(parsed, input.scope, layout.findings)
         for branch, parsed in node.conditions
+        if parsed
     }
     conditions = {branch: value for branch, value in compiled.items() if value is not None}
-    if len(conditions) < len(compiled):
+    if len(conditions) < len(node.conditions):
         return None
     name, default = node.name.text, node.default.text if node.default else None
     reads = {name for value in conditions.values() for name in value.reads}

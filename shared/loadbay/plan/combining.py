@@ -7,7 +7,6 @@ import polars as pl
 
 from loadbay.expressions.programs import Value, compile_keys
 from loadbay.expressions.tree import Call, Node, conjuncts, names
-from loadbay.plan.flow import Work
 from loadbay.plan.graph import CombineNode
 from loadbay.plan.joins import Join
 from loadbay.plan.spool import stacked
@@ -87,26 +86,19 @@ def _join(
     ]
     if len(pairs := list(filter(None, compiled))) < len(compiled):
         return None
-    name, output = node.name.text, f"{other.name}:joined"
     keys = tuple(f"$key.{index}" for index in range(len(pairs)))
-    read = {name for parsed in (node.where, node.program) if parsed for name in names(parsed)}
-    inputs, kept = [], []
-    for stream, values in zip((own, other), zip(*pairs, strict=True), strict=True):
-        kept = [field for field in stream.record.fields if field.name in read]
-        work = _keyed(dict(zip(keys, values, strict=True)), [field.name for field in kept])
-        reads = {name for value in values for name in value.reads}
-        inputs.append(layout.add_step(name, stream, f"{stream.name}:keyed", work, reads))
-    columns = RecordType(qualifier, tuple(kept)).schema
+    own_keys, other_keys = (dict(zip(keys, side, strict=True)) for side in zip(*pairs, strict=True))
+    output = f"{other.name}:joined"
     join = Join(
-        name,
-        tuple(inputs),
-        output,
-        keys,
-        qualifier,
-        columns,
-        node.match,
-        node.on_miss,
-        own.is_rolled_up,
+        node=node.name.text,
+        inputs=(_keyed(node, own, own_keys, layout), _keyed(node, other, other_keys, layout)),
+        output=output,
+        keys=keys,
+        other=qualifier,
+        other_columns=_read_of(node, other).schema,
+        match=node.match,
+        on_miss=node.on_miss,
+        is_rolled_up=own.is_rolled_up,
     )
     follows_roll_up = own.follows_roll_up or other.follows_roll_up
     layout.add_barrier(join, follows_roll_up)
@@ -124,12 +116,21 @@ def _join(
     )
 
 
-def _keyed(keys: Mapping[str, Value], fields: Sequence[str]) -> Work:
+def _read_of(node: CombineNode, input: Stream) -> RecordType:
+    """The input's fields that the combine reads. No others need go into the spool."""
+    read = {name for parsed in (node.where, node.program) if parsed for name in names(parsed)}
+    return RecordType(input.name, tuple(each for each in input.record.fields if each.name in read))
+
+
+def _keyed(node: CombineNode, input: Stream, keys: Mapping[str, Value], layout: Layout) -> str:
+    """Lays the step that works out one side's keys, and returns the name of its stream."""
+    fields = list(_read_of(node, input).by_name)
+
     def work(frame: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
         results = {name: value.evaluate(frame) for name, value in keys.items()}
         columns = [values.alias(name) for name, (values, _) in results.items()]
         faults = stacked([failed for _, failed in results.values()])
-        keyed = frame[[*fields, *places(frame)]].hstack(columns)
-        return keyed if faults.is_empty() else without(keyed, faults), faults
+        return without(frame[[*fields, *places(frame)]].hstack(columns), faults), faults
 
-    return work
+    reads = {name for value in keys.values() for name in value.reads}
+    return layout.add_step(node.name.text, input, f"{input.name}:keyed", work, reads)

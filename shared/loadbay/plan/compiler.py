@@ -10,6 +10,7 @@ from loadbay.expressions.tree import Program
 from loadbay.formats.codecs import Codec
 from loadbay.formats.sources import Source
 from loadbay.plan import graph as nodes
+from loadbay.plan.bare import Stores
 from loadbay.plan.branching import branches, merged
 from loadbay.plan.combining import joined
 from loadbay.plan.controls import Check
@@ -19,7 +20,7 @@ from loadbay.plan.plans import Plan
 from loadbay.plan.replies import compile_reply
 from loadbay.plan.roll_ups import RollUp
 from loadbay.plan.sinks import Outlets
-from loadbay.plan.sourcing import Stores, compile_source_node
+from loadbay.plan.sourcing import compile_source_node
 from loadbay.plan.streams import Layout, Stream, narrowed_to, texts
 from loadbay.plan.wiring import in_order, node_of
 
@@ -57,18 +58,16 @@ class _Compiler:
 
     def plan(self) -> Plan | None:
         graph, layout, outlets = self._graph, self._layout, self._outlets
-        sources = tuple(
-            self._sources[node.name.text] for node in graph.nodes if node.name.text in self._sources
-        )
-        has_sources = len(sources) == sum(not node.inputs for node in graph.nodes)
-        records = [source.record for source in sources if source.record]
-        reply = (
-            compile_reply(graph.reply, records, self._findings)
-            if graph.reply and has_sources
-            else None
-        )
+        names = [node.name.text for node in graph.nodes if not node.inputs]
+        if not self._sources.keys() >= set(names):
+            return None
+        sources, reply = tuple(self._sources[name] for name in names), None
+        if graph.reply is not None:
+            records = [source.record for source in sources if source.record]
+            if (reply := compile_reply(graph.reply, records, self._findings)) is None:
+                return None
         compiled = len(self._streams) + len(outlets.sinks) + len(outlets.sends)
-        if compiled < len(graph.nodes) or (graph.reply and not reply):
+        if compiled < len(graph.nodes) or len(self._controls) < len(sources):
             return None
         return Plan(
             sources=sources,
@@ -119,7 +118,9 @@ class _Compiler:
         compiled = compile_source_node(node, self._graph, self._codec, stores, self._findings)
         if compiled is None:
             return None
-        self._sources[name], streams, self._controls[name] = compiled
+        self._sources[name], streams, checks = compiled
+        if checks is not None:
+            self._controls[name] = checks
         return streams
 
     def _transform(self, node: GraphNode, program: Program | None, input: Stream) -> Stream | None:
@@ -139,23 +140,19 @@ class _Compiler:
 
     def _aggregate(self, node: nodes.AggregateNode, input: Stream) -> Stream | None:
         name, group_by = node.name.text, texts(node.group_by)
-        if not (
-            self._layout.has_fields(node.group_by, input.scope, f"'{input.name}'") and node.program
-        ):
+        has_keys = self._layout.has_fields(node.group_by, input.scope, f"'{input.name}'")
+        if not has_keys or node.program is None:
             return None
-        sections = (
-            section for source in input.sources for section in self._sources[source].sections
-        )
-        varying = {SOURCE_ROW.name, *doc_fields(section for section in sections if section.groups)}
+        sections = [each for source in input.sources for each in self._sources[source].sections]
+        varying = {SOURCE_ROW.name, *doc_fields(each for each in sections if each.groups)}
         context = {name: field for name, field in input.context.items() if name not in varying}
-        aggregation = compile_aggregation(
-            node.program, group_by, input.scope, self._findings, set(context)
-        )
+        scope, findings = input.scope, self._findings
+        aggregation = compile_aggregation(node.program, group_by, scope, findings, context)
         if aggregation is None:
             return None
         read = [field for field in input.record.by_name if field in aggregation.reads]
         held = self._layout.add_step(name, input, f"{name}:records", narrowed_to(read))
-        self._layout.add_barrier(RollUp(name, (held,), input, aggregation, group_by), True)
+        self._layout.add_barrier(RollUp(name, (held,), input, aggregation), follows_roll_up=True)
         return Stream(
             name,
             aggregation.output,

@@ -92,13 +92,13 @@ class Audit:
 
     def _of_document(self, fold: Fold) -> Iterator[pl.DataFrame]:
         row = pl.Series(ROW, [pack_row(self._document.ordinal, RECORD_MASK)])
-        totals = next(fold.results(()), None)
+        totals = next(fold.results(), None)
         yield row.to_frame() if totals is None else totals.with_columns(row)
 
     def _of_groups(self, fold: Fold, group: str) -> Iterator[pl.DataFrame]:
         """Each occurrence with its totals. One that encloses no record has none."""
         column, totals = group_column(group), Shelf(self._tally.spool)
-        for combined in fold.results([column]):
+        for combined in fold.results():
             totals.add(by_row(combined.drop(ROW).rename({column: ROW}).drop_nulls(ROW)))
         totals = ordered(totals)
         for rows in self._document.envelope.occurrences(group, self._document.ordinal):

@@ -89,8 +89,8 @@ class Envelope:
         """The section's one row, or its row for each row of the frame."""
         if name not in self._repeated:
             return self._once.get(name)
-        occurrence = frame.get_column(group_column(self._sections[name].groups[-1]), default=None)
-        if occurrence is None or (rows := self._repeated[name].look_up(occurrence)) is None:
+        occurrence = frame.get_column(group_column(self._sections[name].groups[-1]))
+        if (rows := self._repeated[name].look_up(occurrence)) is None:
             return None
         wanted = occurrence.to_frame(ROW)
         return wanted.join(rows.drop(LINE), on=ROW, how="left", maintain_order="left")

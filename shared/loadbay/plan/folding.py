@@ -1,24 +1,16 @@
 """Totals per key, for aggregates and controls alike, however many keys there are."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Protocol
 
 import polars as pl
 
+from loadbay.expressions.aggregates import Aggregation
 from loadbay.plan.shuffling import by_row, partitions
 from loadbay.plan.spool import Shelf, Spool, stacked
 
 
-class Totals(Protocol):
-    def partial(
-        self, frame: pl.DataFrame, by: Sequence[str]
-    ) -> tuple[pl.DataFrame, pl.DataFrame]: ...
-
-    def combine(self, partials: pl.LazyFrame, by: Sequence[str]) -> pl.LazyFrame: ...
-
-
 class Fold:
-    def __init__(self, totals: Totals, by: Sequence[str], spool: Spool) -> None:
+    def __init__(self, totals: Aggregation, by: Sequence[str], spool: Spool) -> None:
         self._totals, self._by = totals, by
         self._partials = Shelf(spool)
 
@@ -30,12 +22,12 @@ class Fold:
             if not faults.is_empty():
                 yield faults
 
-    def results(self, keys: Sequence[str]) -> Iterator[pl.DataFrame]:
+    def results(self) -> Iterator[pl.DataFrame]:
         """One row of combined state for each key, in no order."""
         if len(self._partials.pieces) == 1:
             yield from self._partials
             return
-        for (part,) in partitions([self._partials], keys):
+        for (part,) in partitions([self._partials], [*self._totals.group_by, *self._by]):
             combined: list[pl.DataFrame] = []
             for slab in part.slabs():
                 so_far = stacked([*combined, slab]).lazy()

@@ -33,11 +33,14 @@ class Join:
     is_rolled_up: bool
 
     def run(self, inputs: Sequence[Shelf], flow: Flow) -> Iterator[pl.DataFrame]:
-        for faults in self._run(*inputs, flow=flow):
+        for faults in self._run(inputs[0], inputs[1], flow):
             yield of_document(faults) if self.is_rolled_up else faults
 
     def _run(self, own: Shelf, other: Shelf, flow: Flow) -> Iterator[pl.DataFrame]:
-        parts = [(left, right) for right, left in partitions([other, own], self.keys) if left]
+        candidates = other.like()
+        for slab in other.slabs():
+            candidates.add(self._candidates(slab))
+        parts = [(left, right) for right, left in partitions([candidates, own], self.keys) if left]
         if self._is_past_limit(parts, flow):
             message = f"The join gives more rows than {flow.limits.describe('max_join_rows')}."
             documents = sorted({piece.first | RECORD_MASK for piece in own.pieces})
@@ -69,10 +72,10 @@ class Join:
 
     def _join(self, left: Shelf, right: Shelf, joined: Shelf) -> Iterator[pl.DataFrame]:
         """Shelves the matches, and yields the rows that have none."""
-        held = [self._candidates(right.whole())] if 0 < right.size <= spool.SLAB_BYTES else []
+        held = [self._matchable(right.whole())] if 0 < right.size <= spool.SLAB_BYTES else []
         for rows in left.slabs():
             unmatched = rows
-            for slab in held or map(self._candidates, right.slabs()):
+            for slab in held or map(self._matchable, right.slabs()):
                 for run in self._bounded(rows, slab) if self.match == "all" else [unmatched]:
                     found = run.join(slab, on=self.keys, maintain_order="left_right")
                     joined.add(found.drop(self.keys))
@@ -81,9 +84,13 @@ class Join:
                 yield unmatched
 
     def _candidates(self, slab: pl.DataFrame) -> pl.DataFrame:
+        """Drops rows that can never be a match, of which one key may have millions."""
         if self.match == "first":
             slab = slab.unique(self.keys, keep="first", maintain_order=True)
-        return slab.select(*self.keys, *self.other_columns)
+        return slab.drop_nulls(self.keys)
+
+    def _matchable(self, slab: pl.DataFrame) -> pl.DataFrame:
+        return self._candidates(slab).select(*self.keys, *self.other_columns)
 
     def _bounded(self, rows: pl.DataFrame, slab: pl.DataFrame) -> list[pl.DataFrame]:
         """Runs of rows whose matches fill about one slab."""

@@ -69,8 +69,9 @@ def _source(name: Name, inputs: Inputs, yaml: Yaml, findings: Findings) -> Graph
 
 
 def _transform(name: Name, inputs: Inputs, yaml: Yaml, findings: Findings) -> GraphNode | None:
-    config = yaml.parse(keys.TransformConfig, findings)
-    return config and graph.TransformNode(name, inputs, _program(yaml["cxl"], findings))
+    if yaml.parse(keys.TransformConfig, findings) is None:
+        return None
+    return graph.TransformNode(name, inputs, _program(yaml["cxl"], findings))
 
 
 def _aggregate(name: Name, inputs: Inputs, yaml: Yaml, findings: Findings) -> GraphNode | None:
@@ -110,7 +111,7 @@ def _sink(name: Name, inputs: Inputs, yaml: Yaml, findings: Findings) -> GraphNo
     key = _names(yaml["key"])
     if yaml["topic"].value is not None:
         send = yaml.parse(keys.SendConfig, findings)
-        return send and graph.SendNode(name, inputs, send.topic, key)
+        return graph.SendNode(name, inputs, send.topic, key) if send else None
     if (config := yaml.parse(keys.SinkConfig, findings)) is None:
         return None
     store, version = _name(yaml["store"]), next(iter(_names(yaml["version"])), None)

@@ -22,7 +22,10 @@ class RollUp:
     inputs: tuple[str, ...]
     records: Stream
     aggregation: Aggregation
-    group_by: tuple[str, ...]
+
+    @property
+    def group_by(self) -> tuple[str, ...]:
+        return self.aggregation.group_by
 
     def run(self, inputs: Sequence[Shelf], flow: Flow) -> Iterator[pl.DataFrame]:
         for document in filter(flow.tally.accepts, flow.tally.documents):
@@ -65,7 +68,7 @@ class RollUp:
 
     def _states(self, fold: Fold, document: Document, records: Shelf) -> Iterator[pl.DataFrame]:
         states = records.like()
-        for combined in fold.results(self.group_by):
+        for combined in fold.results():
             states.add(by_row(combined, self.group_by))
         if not (states or self.group_by):
             states.add(pl.DataFrame({ROW: [pack_row(document.ordinal, EMPTY_ROLL_UP)]}))

@@ -9,7 +9,7 @@ from loadbay.plan import spool
 from loadbay.plan.spool import Shelf
 from loadbay.records.columns import RECORD_BITS, ROW
 
-MAX_PARTS = 16  # Of one pass. More would leave the spool with very many small frames.
+MAX_PARTS = 32  # Of one pass. More would leave the spool with very many small frames.
 MAX_PASSES = 4  # What is still large after these has few keys, which no pass could part.
 _PART = "$part"
 
@@ -17,6 +17,8 @@ Marking = Callable[[pl.DataFrame], pl.DataFrame]  # Sorts a slab, and adds the c
 
 
 def by_row(frame: pl.DataFrame, then_by: Sequence[str] = ()) -> pl.DataFrame:
+    if not then_by and frame.get_column(ROW).is_sorted():
+        return frame
     return frame.sort(ROW, *then_by, maintain_order=True)
 
 
@@ -54,7 +56,7 @@ def partitions(
     part = (pl.struct(keys).hash(seed=passes) % _part_count(shelves[0])).alias(_PART)
 
     def mark(slab: pl.DataFrame) -> pl.DataFrame:
-        return (slab if slab.get_column(ROW).is_sorted() else by_row(slab)).with_columns(part)
+        return by_row(slab).with_columns(part)
 
     for parts in zip(*(_scatter(shelf, mark) for shelf in shelves), strict=True):
         yield from partitions(parts, keys, passes + 1)

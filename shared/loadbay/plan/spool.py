@@ -1,6 +1,7 @@
 """Where frames wait: in memory for a small batch, and in one temporary file for any other."""
 
 import os
+import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -15,7 +16,7 @@ import polars as pl
 from loadbay.records.columns import RECORD_BITS, ROW
 
 MEMORY_BYTES = 4 << 20  # A batch that has brought more than this goes to disk from then on.
-SLAB_BYTES = 8 << 20  # About the most that is read back to be worked on at once.
+SLAB_BYTES = 4 << 20  # About the most that is read back to be worked on at once.
 
 
 def size_of(frame: pl.DataFrame) -> int:
@@ -49,13 +50,24 @@ class Spool:
         if self._charged <= MEMORY_BYTES:
             return lambda: frame
         with self._lock:
-            file = self._file = self._file or TemporaryFile(dir=self._directory)  # noqa: SIM115
+            if self._file is None:
+                self._file = TemporaryFile(buffering=0, dir=self._directory)  # noqa: SIM115
+            file = self._file
             start = file.tell()
-            # Written from here, so that a full disk is an OSError and not one of polars' own.
-            length = file.write(frame.write_ipc_stream(None).getbuffer())
-            file.flush()
+            _write(frame, file)
+            length = file.tell() - start
         # Read and not mapped: the mapped pages of a file count as resident memory.
         return lambda: pl.read_ipc_stream(os.pread(file.fileno(), length, start))
+
+
+def _write(frame: pl.DataFrame, file: BinaryIO) -> None:
+    try:
+        frame.write_ipc_stream(file)
+    except OSError as error:
+        # polars gives the error's number only as text, and callers need it to tell a full disk.
+        if number := re.search(r"os error (\d+)", str(error)):
+            error.errno = int(number[1])
+        raise
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,6 +106,12 @@ class Shelf:
         if frame.is_empty():
             return
         rows, size = frame.get_column(ROW), size_of(frame)
+        if size > 2 * SLAB_BYTES and rows[0] < rows[-1]:
+            # Halved between two values of `ROW`, so that one record's rows stay together.
+            middle = rows.search_sorted(max(rows[len(rows) // 2], rows[0] + 1))
+            self.add(frame[:middle])
+            self.add(frame[middle:])
+            return
         weight = int(self._weigh(frame).sum()) if self._weigh else 0
         load = self.spool.keep(frame, size)
         self.pieces.append(Piece(load, rows[0], rows[-1], frame.height, size, weight))

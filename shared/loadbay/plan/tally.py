@@ -169,4 +169,6 @@ def _count(count_or_share: float, read: int) -> float:
 
 
 def without(frame: pl.DataFrame, faults: pl.DataFrame) -> pl.DataFrame:
+    if faults.is_empty():
+        return frame
     return frame.filter(~pl.col(ROW).is_in(faults.get_column(ROW).implode()))
