@@ -42,10 +42,7 @@ def reader_of(config):
 
 
 def read(config, data, encoding=None, **limits):
-    return read_with(reader_of(config), data, encoding, **limits)
-
-
-def read_with(reader, data, encoding=None, **limits):
+    reader = reader_of(config)
     stream = io.BytesIO(data.encode() if isinstance(data, str) else data)
     result = Read()
     try:

@@ -26,6 +26,7 @@ nodes:
             each: {xml_path: /Document/CstmrCdtTrfInitn|pain.001.001.02/PmtInf}
             fields:
               id: {type: string, path: PmtInfId}
+              method: {type: string, path: PmtMtd}
               transfers: {type: int, path: NbOfTxs}
               control_sum: {type: decimal, path: CtrlSum}
               # From version 8 on, this is a date or a time inside a further element.
@@ -35,6 +36,8 @@ nodes:
               debtor: {type: string, path: Dbtr/Nm}
               iban: {type: string, path: DbtrAcct/Id/IBAN}
               other_account: {type: string, path: DbtrAcct/Id/Othr/Id}
+              bic: {type: string, path: DbtrAgt/FinInstnId/BIC}
+              bicfi: {type: string, path: DbtrAgt/FinInstnId/BICFI}
             controls:
               - $doc.payment.transfers == null or count(*) == $doc.payment.transfers
               - >-
@@ -69,9 +72,11 @@ nodes:
         emit created = $doc.header.created
         emit position = $source.row
         emit payment_id = $doc.payment.id
+        emit method = $doc.payment.method
         emit execution = $doc.payment.execution ?? $doc.payment.execution_date ?? $doc.payment.execution_time
         emit debtor = $doc.payment.debtor
         emit debtor_account = $doc.payment.iban ?? $doc.payment.other_account
+        emit debtor_bic = $doc.payment.bic ?? $doc.payment.bicfi
         emit end_to_end_id = end_to_end_id
         emit instruction_id = instruction_id
         emit amount = instructed ?? equivalent

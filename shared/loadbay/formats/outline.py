@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from loadbay.diagnostics.findings import Findings
 from loadbay.formats.reader import Section
@@ -27,6 +28,15 @@ class Place:
         for name, steps in paths.items():
             self.at(steps).fields.append(name)
         return self
+
+    def misspelling(self, name: str) -> str | None:
+        """Ignoring a name that differs from a declared one only in its style would lose a value."""
+        declared = self._by_letters.get(_letters(name))
+        return declared and f"{name[:100]!r} is probably meant to be the declared {declared!r}."
+
+    @cached_property
+    def _by_letters(self) -> dict[str, str]:
+        return {_letters(step): step for step in self.children}
 
     def walk(self) -> Iterator["Place"]:
         yield self
@@ -55,6 +65,10 @@ def outline(
                 message = f"'{section.locator}' is outside its group '{group}'."
                 findings.add("E281", section.position, message)
     return root
+
+
+def _letters(name: str) -> str:
+    return (name[:1] + name[1:].replace("_", "").replace("-", "")).replace(" ", "").casefold()
 
 
 def _is_within(inner: Steps, outer: Steps) -> bool:

@@ -67,6 +67,7 @@ def test_a_value_is_read_as_it_is_written(value, text):
         ('{"a":[]}', "'a' should be one value, not an object or an array."),
         (r'{"a":"\ud800"}', "A string has half of a surrogate pair, which is no character."),
         (r'{"a":"\udc00\ud800"}', "A string has half of a surrogate pair, which is no character."),
+        ('{"A":1}', "'A' is probably meant to be the declared 'a'."),
         ("null", "The record should be an object: null"),
         ("[1]", "The record should be an object: [1]"),
     ],
@@ -145,6 +146,11 @@ def test_sections_and_groups_come_before_or_after_their_records():
     assert result.notices == [
         "There is no array of records at '/batches/*/entries' in 1 of the places where one can be."
     ]
+
+
+def test_an_array_beside_the_records_is_named():
+    result = read(UNDER, '{"data": {"items": [], "refunds": [{"a": 1}], "page": 1}}')
+    assert result.notices == ["Not declared, and so ignored: 'refunds'."]
 
 
 def test_a_bad_line_costs_only_its_own_record():

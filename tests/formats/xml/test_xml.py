@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from loadbay.diagnostics.findings import Findings
 from loadbay.formats.codecs import load_codec
-from loadbay.formats.xml import walker
+from loadbay.formats.xml import pruning
 from loadbay.formats.xml.elements import Elements
 from tests.formats import support
 from tests.formats.structured import assert_same_in_pieces, compiled, read, read_in_pieces
@@ -66,6 +66,7 @@ def test_values(content, expected):
     [
         ("<to/><to><city>a</city></to>", "'to' is there more than once, but is declared once."),
         ("<amt>1<b>2</b></amt>", "'amt' should hold only text, but holds elements."),
+        ("<Amt>1</Amt>", "'Amt' is probably meant to be the declared 'amt'."),
         ("<to>Oslo</to>", "'to' should hold elements, but holds only text."),
         (f'<amt {XSI} xsi:nil="1">4</amt>', "'amt' is marked xsi:nil, but is not empty."),
     ],
@@ -128,6 +129,7 @@ def test_sections_and_groups_come_before_or_after_their_records():
       <foot><total>31</total></foot>
     </d>"""
     result = assert_same_in_pieces([1, 20], GROUPS, text)
+    assert result.notices == ["Not declared, and so ignored: 'junk'."]
     assert result.column("$group.group") == [0] * 30 + [2]
     assert {name: [tuple(r.values()) for r in rows] for name, rows in result.sections.items()} == {
         "foot": [("31", 5)],
@@ -169,7 +171,7 @@ def test_what_is_not_read_may_be_larger_than_a_record():
 
 
 def test_a_record_of_very_many_tags_is_refused():
-    with mock.patch.object(walker, "_MAX_NODES", 100):
+    with mock.patch.object(pruning, "MAX_NODES", 100):
         assert read(ORDERS, f"<d><o>{'<x/>' * 200}</o></d>", max_record_bytes=1000).fault == (
             "LIMIT_EXCEEDED",
             1,

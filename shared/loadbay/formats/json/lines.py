@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Raw
 
 from loadbay.formats.characters import check_record_size, piece_size
-from loadbay.formats.gathering import Gatherer
+from loadbay.formats.gathering import Gatherer, Ignored
 from loadbay.formats.json.scanner import EXACT, Scanner, may_nest
 from loadbay.formats.json.walker import Walker
 from loadbay.formats.outline import Place
@@ -66,6 +66,7 @@ def _read_line(line: str, number: int, envelope: Place, gatherer: Gatherer, limi
         return
     members = EXACT.decode(line) if envelope.children else None
     if isinstance(members, tuple) and members and all(k in envelope.children for k, _ in members):
-        list(Walker(Scanner(iter([line]), limits, number), gatherer, []).document(envelope))
+        walker = Walker(Scanner(iter([line]), limits, number), gatherer, [], Ignored())
+        list(walker.document(envelope))
     else:
         gatherer.add([Raw(value)], [number], len(line))

@@ -101,10 +101,8 @@ class Members:
     def _mend(self, raw: bytes, row: int, faults: Faults) -> bytes:
         """Notes what is odd about one object, and gives text that can be split."""
         if b"\\u" in raw and (shown := _ESCAPE.sub(_show_lone_surrogate, raw)) != raw:
-            raw, faults[row] = (
-                shown,
-                "A string has half of a surrogate pair, which is no character.",
-            )
+            faults[row] = "A string has half of a surrogate pair, which is no character."
+            raw = shown
         value = EXACT.decode(raw.decode())
         if isinstance(value, list) and all(map(str.isdigit, self._place.children)):
             return msgspec.json.encode(dict(enumerate(_ITEMS.decode(raw))))
@@ -113,14 +111,21 @@ class Members:
                 what = f"'{self._path[:-1]}'" if self._path else "The record"
                 faults.setdefault(row, f"{what} should be an object: {raw.decode()[:100]}")
             return b"{}"
+        self._check_keys([key for key, _ in value], row, faults)
+        return raw
+
+    def _check_keys(self, keys: list[str], row: int, faults: Faults) -> None:
         seen = set()
-        for key, _ in value:
+        for key in keys:
             if key in seen:
                 faults.setdefault(row, f"The key {(self._path + key)[:100]!r} is repeated.")
             seen.add(key)
-            if key not in self._keys:
+            if key in self._keys:
+                continue
+            if why := self._place.misspelling(key):
+                faults.setdefault(row, why)
+            else:
                 self._learn(key)
-        return raw
 
     def _learn(self, key: str) -> None:
         self._ignored.add(self._path + key)

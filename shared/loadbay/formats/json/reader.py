@@ -42,14 +42,14 @@ class JsonReader:
         if self.record_path is None:
             yield from gatherer.frames(read_lines(text, self.root, gatherer, limits))
         else:
-            yield from self._document(Scanner(text, limits), gatherer, self.record_path)
+            yield from self._document(Scanner(text, limits), gatherer, self.record_path, ignored)
         yield from ignored.notices()
 
     def _document(
-        self, scanner: Scanner, gatherer: Gatherer, path: Steps
+        self, scanner: Scanner, gatherer: Gatherer, path: Steps, ignored: Ignored
     ) -> Iterator[Cells | Notice]:
         way = [self.root.at(path[:length]) for length in range(len(path) + 1)]
-        walker = Walker(scanner, gatherer, way)
+        walker = Walker(scanner, gatherer, way, ignored)
         yield from gatherer.frames(walker.document(self.root))
         absence = f"There is no array of records at '/{'/'.join(path)}'"
         if walker.missed and not walker.found:

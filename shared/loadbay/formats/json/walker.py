@@ -6,7 +6,7 @@ from collections.abc import Generator, Iterator
 import msgspec
 from msgspec import Raw
 
-from loadbay.formats.gathering import Gatherer
+from loadbay.formats.gathering import Gatherer, Ignored
 from loadbay.formats.json.scanner import Scanner
 from loadbay.formats.outline import Place
 from loadbay.formats.reader import Unreadable
@@ -18,9 +18,12 @@ Walk = Generator[None, None, bytes]
 
 
 class Walker:
-    def __init__(self, scanner: Scanner, gatherer: Gatherer, way: list[Place]) -> None:
+    def __init__(
+        self, scanner: Scanner, gatherer: Gatherer, way: list[Place], ignored: Ignored
+    ) -> None:
         """`way` is every place from the root down to the records."""
         self._scanner, self._gatherer, self._way = scanner, gatherer, way
+        self._ignored = ignored
         self.found = self.missed = 0  # Arrays of records, and objects that should have led to one.
 
     def document(self, root: Place) -> Iterator[None]:
@@ -72,6 +75,8 @@ class Walker:
             elif child := place.children.get(key):
                 kept[key] = Raw((yield from self._value(child, (*path, key))))
             else:
+                if place in self._way and self._scanner.peek() == "[":  # It may hold records.
+                    self._ignored.add(key)
                 self._skip(len(path) + 1)
         absent = place.children.keys() - {*kept, EVERY_ITEM}
         self.missed += any(place.children[key] in self._way for key in absent)

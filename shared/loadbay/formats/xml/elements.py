@@ -50,9 +50,9 @@ class Elements:
         seen: dict[Place, int] = {}
         for child in element:
             tag = child.tag
-            inner = place.children.get(tag) or place.children.get(tag.rpartition("}")[2])
+            inner = place_of(tag, place)
             if inner is None:
-                ignored.add(local_name(tag))
+                _pass_over(local_name(tag), place, row, ignored)
                 continue
             count = seen[inner] = seen.get(inner, 0) + 1
             if inner in self._numbered:
@@ -79,7 +79,7 @@ class Elements:
             elif name.startswith(_XSI) and f"@{name}" not in place.children:
                 continue
             elif inner is None:
-                ignored.add(f"@{local_name(name)}")
+                _pass_over(f"@{local_name(name)}", place, row, ignored)
             elif row[self.slots[inner]] is None:
                 row[self.slots[inner]] = value
             else:
@@ -91,6 +91,10 @@ def local_name(tag: str) -> str:
     return tag.rpartition("}")[2]
 
 
+def place_of(tag: str, parent: Place) -> Place | None:
+    return parent.children.get(tag) or parent.children.get(tag.rpartition("}")[2])
+
+
 def written_name(element: Element) -> str:
     name = local_name(element.tag)
     return f"{element.prefix}:{name}" if element.prefix else name
@@ -98,6 +102,13 @@ def written_name(element: Element) -> str:
 
 def has_child_elements(place: Place) -> bool:
     return any(step[0] != "@" for step in place.children)
+
+
+def _pass_over(name: str, place: Place, row: Row, ignored: Ignored) -> None:
+    if why := place.misspelling(name):
+        row[0] = why
+    else:
+        ignored.add(name)
 
 
 def _own_text(element: Element) -> str:

@@ -8,14 +8,15 @@ from typing import BinaryIO
 from lxml import etree
 
 from loadbay.diagnostics.config import Config, Yaml
-from loadbay.diagnostics.findings import Findings, Position
+from loadbay.diagnostics.findings import Findings
 from loadbay.formats.gathering import Gatherer
 from loadbay.formats.outline import Place, outline
 from loadbay.formats.reader import Cells, Notice, Reader, Section, Shape, Unreadable
-from loadbay.formats.xml.elements import Elements, local_name
+from loadbay.formats.xml.elements import Element, Elements, local_name
 from loadbay.formats.xml.markup import Markup
 from loadbay.formats.xml.parser import SAFELY
 from loadbay.formats.xml.paths import Paths, with_alternatives
+from loadbay.formats.xml.pruning import needed_by
 from loadbay.formats.xml.walker import Layout, Walker, no_records
 from loadbay.limits import Limits
 
@@ -76,32 +77,23 @@ def compile_reader(
     fields: dict[str | None, Place] = {None: paths.fields(shape, options.position)}
     fields |= {s.name: paths.fields(s.shape, s.position) for s in sections}
     declared = frozenset(_global_elements(xsd, set()) if xsd else ())
-    documents = declared - {shape.type.name}
-    schema = _schema(xsd, options.position, findings) if xsd and documents else None
+    is_from_xsd = any(field.path for field in shape.type.fields)
+    record_element = shape.type.name if is_from_xsd and shape.type.name in declared else None
+    documents = declared - {record_element}
+    schema = etree.XMLSchema(_parse(xsd)) if xsd and documents else None
     if any(finding.code != "E102" for finding in findings.found[known:]):
         return None
     root = with_alternatives(outline(records or None, sections, locators, findings))
     elements = {name: Elements(place) for name, place in fields.items()}
-    kept = _kept([fields[section.name] for section in sections])
-    record_element = shape.type.name if shape.type.name in declared else None
-    layout = Layout(root, records, elements, kept, schema)
+    needed = needed_by(fields[section.name] for section in sections)
+    layout = Layout(root, records, elements, needed, schema)
     return XmlReader(layout, sections, record_element, documents)
-
-
-def _kept(sections: list[Place]) -> dict[str, int]:
-    """One more of each name than is declared is enough to show that there are too many."""
-    kept: dict[str, int] = {}
-    for place in (place for fields in sections for place in fields.walk()):
-        for step, inner in place.children.items():
-            declared = max(map(int, filter(str.isdigit, inner.children)), default=1)
-            kept[step] = max(kept.get(step, 0), declared + 1)
-    return kept
 
 
 def _global_elements(xsd: Path, seen: set[Path]) -> Iterator[str]:
     """Of a schema and of those that it takes in, whose paths were checked when it was loaded."""
     seen.add(xsd.resolve())
-    for child in etree.parse(xsd, etree.XMLParser(**SAFELY)).getroot().iterfind("*"):
+    for child in _parse(xsd).iterfind("*"):
         if local_name(child.tag) == "element":
             yield child.get("name")
         other = (xsd.parent / child.get("schemaLocation", "")).resolve()
@@ -109,9 +101,5 @@ def _global_elements(xsd: Path, seen: set[Path]) -> Iterator[str]:
             yield from _global_elements(other, seen)
 
 
-def _schema(xsd: Path, position: Position, findings: Findings) -> etree.XMLSchema | None:
-    try:
-        return etree.XMLSchema(etree.parse(xsd, etree.XMLParser(**SAFELY)))
-    except etree.XMLSchemaParseError as error:
-        findings.add("E282", position, f"'{xsd.name}' cannot validate documents: {error}.")
-        return None
+def _parse(xsd: Path) -> Element:
+    return etree.parse(xsd, etree.XMLParser(**SAFELY)).getroot()

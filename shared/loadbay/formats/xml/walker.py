@@ -1,20 +1,19 @@
 """Walks one XML document along its outline, keeping only the tree that is still needed."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from lxml import etree
 
-from loadbay.formats.characters import check_record_size
 from loadbay.formats.gathering import Gatherer, Ignored
 from loadbay.formats.outline import Place, Steps
 from loadbay.formats.reader import Unreadable
-from loadbay.formats.xml.elements import Element, Elements, local_name, written_name
+from loadbay.formats.xml.elements import Element, Elements, local_name, place_of, written_name
 from loadbay.formats.xml.markup import Markup
 from loadbay.formats.xml.parser import Parser
+from loadbay.formats.xml.pruning import Pruner
 from loadbay.formats.xml.template import Template
 from loadbay.limits import Limits
 
@@ -22,7 +21,6 @@ from loadbay.limits import Limits
 # and it is fed by the record.
 _LINES_VALIDATED_SINGLY = 20_000
 _SAMPLES = 3
-_MAX_NODES = 500_000  # Each takes a few hundred bytes in a tree, however short it is in the file.
 
 
 @dataclass(frozen=True)
@@ -30,7 +28,7 @@ class Layout:
     root: Place
     record_path: Steps
     elements: Mapping[str | None, Elements]  # Of each section, and under None of a record.
-    kept: Mapping[str, int]  # How many elements of each name the sections may need to see.
+    needed: dict[str, int]  # How many elements of each name the sections may need to see.
     schema: etree.XMLSchema | None
 
 
@@ -38,14 +36,6 @@ class _Open(NamedTuple):
     element: Element
     place: Place
     line: int
-
-
-@dataclass
-class _Held:
-    """What the tree has grown by since anything left it."""
-
-    characters: int = 0
-    nodes: int = 0
 
 
 class Walker:
@@ -59,7 +49,7 @@ class Walker:
         self._record: Element | None = None  # Set while the parser stands just after one.
         self._template: Template | None = None
         self._samples: list[Element] = []  # Sound records that the template could not read.
-        self._held = _Held()
+        self._pruner = Pruner(layout.needed, limits)
         self.has_records = False
         self.ignored = Ignored()
         self.strays = Ignored()  # Elements found where the way to the records should go on.
@@ -95,8 +85,7 @@ class Walker:
         return text[run.length :]
 
     def _parse(self, text: str) -> None:
-        self._held.characters += len(text)
-        self._held.nodes += text.count("<") + text.count("=")
+        self._pruner.grow(text)
         self._gatherer.add((), (), len(text))
         self._parser.expect(text)
         if not self._parser.validates:
@@ -117,7 +106,7 @@ class Walker:
 
     def _start(self, element: Element, line: int) -> None:
         parent = self._open[-1]
-        if element.getparent() is parent.element and (place := _step(parent.place, element.tag)):
+        if element.getparent() is parent.element and (place := place_of(element.tag, parent.place)):
             self._open.append(_Open(element, place, line))
             self._root = self._open[1].element
             for section in place.sections:
@@ -125,11 +114,11 @@ class Walker:
 
     def _end(self, closed: _Open) -> None:
         element, place, line = closed
-        self._held = _Held()
+        self._pruner.reset()
         if place.has_records:
             self._add_record(element, line)
             return
-        self._note_strays(place, [child.tag for child in element])
+        self._look_over(element, place)
         for section in place.sections:
             row = self._layout.elements[section.name].row(element, Ignored())
             self._gatherer.close(section, row, line, 0)
@@ -143,59 +132,28 @@ class Walker:
             self._samples.append(element)
 
     def _prune(self) -> None:
-        """The last child of an open element stays, because the parser is still building it."""
         if self._root is not None:
             self._parser.check_depth(self._root)
         for element, place, _ in self._open[1:]:
             if not place.has_records:
-                self._drop_children(element, place)
-        if self._root is None and self._held.nodes > _MAX_NODES:
-            raise no_records(self._layout.record_path, "another root")
-        line = self._open[-1].line
-        check_record_size(self._held.characters, self._limits, line)
-        if self._held.nodes > _MAX_NODES:
-            message = f"A record is over the limit of {_MAX_NODES:,} tags and attributes."
-            raise Unreadable("LIMIT_EXCEEDED", message, line)
+                self._pruner.prune(element, place, self._look_over(element, place))
+        try:
+            self._pruner.check_size(self._open[-1].line)
+        except Unreadable:
+            if self._root is None:
+                raise no_records(self._layout.record_path, "another root") from None
+            raise
 
-    def _drop_children(self, element: Element, place: Place) -> None:
+    def _look_over(self, element: Element, place: Place) -> list[str]:
+        """Gives the tags of its children, and notes those that might have been records."""
         tags = [child.tag for child in element]
-        self._note_strays(place, tags)
-        seen: Counter[str] = Counter()
-        position = unwanted = 0
-        for tag in tags[:-1]:
-            step = tag if tag in self._layout.kept else local_name(tag)
-            if seen[step] < self._layout.kept.get(step, 0):
-                seen[step] += 1
-                self._drop(element, position, position + unwanted)
-                position, unwanted = position + 1, 0
-            else:
-                unwanted += 1
-        self._drop(element, position, position + unwanted)
-        if tags and self._is_stray(place, tags[-1]):
-            while len(element := element[-1]):
-                self._drop(element, 0, len(element) - 1)
-
-    def _drop(self, element: Element, start: int, end: int) -> None:
-        if end > start:
-            del element[start:end]
-            self._held = _Held()
-
-    def _note_strays(self, place: Place, tags: list[str]) -> None:
         for tag in dict.fromkeys(tags) if place in self._way else ():
-            if self._is_stray(place, tag):
+            if self._pruner.is_stray(place, tag):
                 self.strays.add(tag)
-                if not place.sections:
-                    self.ignored.add(local_name(tag))
-
-    def _is_stray(self, place: Place, tag: str) -> bool:
-        kept = self._layout.kept
-        return not (_step(place, tag) or tag in kept or local_name(tag) in kept)
+                self.ignored.add(local_name(tag))
+        return tags
 
 
 def no_records(path: Steps, instead: str) -> Unreadable:
     message = f"There are no records at '/{'/'.join(path)}'. The file has {instead} instead."
     return Unreadable("MALFORMED", f"{message} Check `record_path`.")
-
-
-def _step(place: Place, tag: str) -> Place | None:
-    return place.children.get(tag) or place.children.get(local_name(tag))
