@@ -20,7 +20,7 @@ def store_url(postgres_url):
 
 @pytest.fixture
 async def db(store_url, tmp_path):
-    pool = await open_pool(store_url, 4)
+    pool = await open_pool(store_url, 5)
     await pool.execute(RESET)
     yield Harness(pool, tmp_path)
     pool.terminate()

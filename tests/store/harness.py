@@ -92,7 +92,11 @@ class Harness:
         if commit is not Commit.STAGED:
             return outcome
         assert outcome == Outcome(staged=len(rows))
-        return await self.writer.apply(Apply(parts[0].unit, (target.sink,), by_record), [target])
+        return await self.apply(parts[0].unit, target, by_record=by_record)
+
+    async def apply(self, unit, *targets, by_record=False):
+        by_sink = {target.sink: target for target in targets}
+        return await self.writer.apply(Apply(unit, tuple(by_sink), by_record), by_sink)
 
     async def replay(self, target, rows, unit, **options):
         return await self.load(target, rows, unit=replace(unit, generation=1), **options)

@@ -120,6 +120,7 @@ def test_an_optional_field_needs_a_nullable_column(tmp_path):
         [TABLE, "ALTER TABLE item ADD n serial, ADD at date NOT NULL DEFAULT now()"],
         [NARROW, f"DROP TABLE item; {TABLE}"],
         [NARROW, "DO $$ BEGIN ALTER TABLE item ALTER qty TYPE int; END $$"],
+        [NARROW, "ALTER TABLE item DROP COLUMN"],
         [NARROW, "SELECT widen_everything()"],
         [KEYLESS, "ALTER TABLE item ADD CONSTRAINT k PRIMARY KEY USING INDEX made_elsewhere"],
         ["CREATE TABLE item (LIKE template INCLUDING ALL)"],

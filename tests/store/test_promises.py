@@ -8,10 +8,10 @@ from random import Random
 import asyncpg
 import pytest
 
-from loadbay.store import ledger, statements
 from loadbay.store.connections import open_pool
 from loadbay.store.writer import Writer
-from loadbay.store.writes import Apply, Commit, Outage, Outcome, StoreFault
+from loadbay.store.writes import Commit, Outage, Outcome, StoreFault
+from loadbay.store.writing import encoding, ledger, statements
 from tests.store.harness import INT, MONEY, STOCK, TEXT, chunks, new_unit, refused_rows
 
 STATES = {"id": INT, "state": TEXT}
@@ -92,8 +92,9 @@ async def test_a_key_that_the_sample_misses_is_still_updated(db):
 
 @pytest.mark.parametrize("version", [None, "rev"])
 @pytest.mark.parametrize("size", [7, 70, 1000])
-async def test_concurrent_writers_agree_with_a_model(db, size, version):
+async def test_concurrent_writers_agree_with_a_model(db, monkeypatch, size, version):
     """Overlapping batches with repeated keys and refused rows, every chunk delivered twice."""
+    monkeypatch.setattr(encoding, "SMALL_CHUNK_ROWS", 10)
     random = Random(f"{size}{version}")
     table = "CREATE TABLE item (site text, id int, rev int, qty int CHECK (qty >= 0),"
     table += " UNIQUE (id, site))"
@@ -130,6 +131,40 @@ async def test_writers_that_copy_the_same_new_keys_do_not_deadlock(db):
     parts = [chunk for rows in batches for chunk in chunks(target, rows, 3000)]
     await asyncio.gather(*(db.writer.write(chunk, target) for chunk in parts))
     assert await db.rows("min(qty), count(*)") == [(3, 3000)]
+
+
+@pytest.mark.parametrize("version", [None, "rev"])
+async def test_merges_that_wait_for_one_another_keep_the_order(db, version):
+    target = await db.target({"id": INT, "rev": INT}, version=version)
+    await db.load(target, [(key, 0) for key in range(300)])
+    parts = [chunks(target, [(key, rev) for key in range(400)])[0] for rev in (3, 2, 1)]
+    async with db.pool.acquire() as connection, connection.transaction():
+        await connection.execute("UPDATE item SET rev = 0 WHERE id = 0")
+        writes = asyncio.gather(*(db.writer.write(chunk, target) for chunk in reversed(parts)))
+        await db.wait_for_blocked_sessions(3)
+    assert [outcome.written + outcome.superseded for outcome in await writes] == [400] * 3
+    assert await db.rows("rev, count(*)", "item GROUP BY rev") == [(3 if version else 1, 400)]
+
+
+@pytest.mark.parametrize("size", [1, 300, 2000])
+async def test_counts_do_not_depend_on_the_size_of_chunks(db, size):
+    target = await db.target(FIELDS)
+    keys = 5 if size == 1 else 450
+    rows = [(number % keys, number) for number in range(2 * keys)]
+    for _ in ("new keys", "the same keys"):
+        assert await db.load(target, rows, size) == Outcome(written=keys, superseded=keys)
+        assert await db.rows() == rows[keys:]
+
+
+async def test_keys_are_searched_by_index_whatever_its_statistics_and_collation(db):
+    table = "CREATE TABLE item (id text, qty int CHECK (qty >= 0))"
+    index = 'CREATE UNIQUE INDEX ON item (id COLLATE "POSIX"); ANALYZE item'
+    target = await db.target({"id": TEXT, "qty": INT}, table, index)
+    scans = "SELECT pg_stat_force_next_flush()", "SELECT pg_stat_get_numscans('item'::regclass)"
+    before = [await db.pool.fetchval(query) for query in scans]
+    for lowest in (0, 0, -1):
+        await db.load(target, [(str(n), n + lowest) for n in range(300)], commit=Commit.BY_RECORD)
+    assert [await db.pool.fetchval(query) for query in scans] == before
 
 
 @pytest.mark.parametrize("size", [1, 1000])
@@ -283,8 +318,7 @@ async def test_an_apply_that_is_asked_twice_runs_once(db):
     parts = chunks(target, MANY, 300, Commit.STAGED)
     await db.write(target, parts)
     assert await db.rows() == []
-    apply = Apply(parts[0].unit, ("item",))
-    outcomes = await asyncio.gather(*(db.writer.apply(apply, [target]) for _ in range(3)))
+    outcomes = await asyncio.gather(*(db.apply(parts[0].unit, target) for _ in range(3)))
     assert outcomes == [Outcome(written=1000)] * 3
     assert await db.write(target, parts) == Outcome(staged=1000)
     assert (await db.rows(), await db.rows("1", "loadbay.staged_chunks")) == (MANY, [])

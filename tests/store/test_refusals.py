@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import pytest
 
-from loadbay.store import refusals
 from loadbay.store.shapes import read_shapes
-from loadbay.store.writes import Apply, Commit, Outcome, Refusal, StoreFault
+from loadbay.store.writes import Commit, Outcome, Refusal, StoreFault
+from loadbay.store.writing import refusals
 from tests.store.harness import INT, STOCK, TEXT, chunks, new_unit, refused_rows, text
 
 FIELDS = {"id": INT, "qty": INT}
@@ -149,7 +149,7 @@ async def test_sinks_are_applied_together_in_the_order_of_their_foreign_keys(db)
         unit = new_unit()
         await db.write(line, chunks(line, [(1, 1), (2, parent)], 1, Commit.STAGED, unit))
         await db.write(item, chunks(item, [(1, 1), (2, 2)], 1, Commit.STAGED, unit))
-        outcome = await db.writer.apply(Apply(unit, ("line", "item")), [line, item])
+        outcome = await db.apply(unit, line, item)
         assert [(refusal.sink, refusal.row) for refusal in outcome.refusals] == refused
         assert len(await db.rows() + await db.rows("id", "line")) == outcome.written
     assert outcome == Outcome(written=4)
@@ -177,9 +177,7 @@ async def test_units_that_cross_each_other_both_commit(db):
     await db.write(target, units[0] + units[1])
     async with db.pool.acquire() as connection, connection.transaction():
         await connection.execute("SELECT FROM item WHERE id = 2 FOR UPDATE")
-        applies = asyncio.gather(
-            *(db.writer.apply(Apply(parts[0].unit, ("item",)), [target]) for parts in units)
-        )
+        applies = asyncio.gather(*(db.apply(parts[0].unit, target) for parts in units))
         await db.wait_for_blocked_sessions(2)
     assert [outcome.written + outcome.superseded for outcome in await applies] == [3, 3]
     assert await db.rows() == [(1, 2), (2, 2), (3, 2)]

@@ -73,7 +73,7 @@ def define_store(
         position=node["name"].position,
     )
     if migrations:
-        from loadbay.store.ddl import check_migrations  # Importing sqlglot takes a while.
+        from loadbay.store.tables.ddl import check_migrations  # Importing sqlglot takes a while.
 
         check_migrations(store, findings)
     return store

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import asyncpg
 
 from loadbay.records.types import Kind
-from loadbay.store.catalog import Index, LiveTable, read_table
-from loadbay.store.column_types import PARSED_TYPES, TEXT_TYPES
 from loadbay.store.stores import Store, Target
-from loadbay.store.tables import LINEAGE
+from loadbay.store.tables.catalog import Index, LiveTable, read_table
+from loadbay.store.tables.column_types import PARSED_TYPES, TEXT_TYPES
+from loadbay.store.tables.model import LINEAGE
 from loadbay.store.writes import StoreFault
 
 _INDEX_ENTRY_BYTES = 2_600  # A little under what a B-tree takes.

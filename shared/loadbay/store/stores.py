@@ -7,7 +7,7 @@ from typing import NamedTuple
 from loadbay.diagnostics.findings import Position
 from loadbay.records.types import RecordType
 from loadbay.store.migrations import Migration
-from loadbay.store.tables import TableName
+from loadbay.store.tables.model import TableName
 
 
 class Database(NamedTuple):

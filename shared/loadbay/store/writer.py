@@ -7,22 +7,20 @@ from uuid import UUID
 
 import asyncpg
 
-from loadbay.store import ledger
-from loadbay.store.catalog import fingerprint
 from loadbay.store.connections import is_refusal, store_errors
-from loadbay.store.fit import misfits
-from loadbay.store.jobs import Job
-from loadbay.store.ledger import LedgerRow
-from loadbay.store.refusals import write_all_or_nothing, write_by_record
-from loadbay.store.rows import KeysTaken, write_at_once
 from loadbay.store.shapes import Shapes, existing_table, read_shapes
-from loadbay.store.statements import Statements
 from loadbay.store.stores import Target
-from loadbay.store.tables import LINEAGE
-from loadbay.store.transactions import Transactions
+from loadbay.store.tables.catalog import fingerprint
+from loadbay.store.tables.fit import misfits
+from loadbay.store.tables.model import LINEAGE
 from loadbay.store.writes import Apply, Chunk, Commit, Outcome, StoreFault
-
-Targets = Mapping[str, Target] | Iterable[Target]
+from loadbay.store.writing import ledger
+from loadbay.store.writing.jobs import Job
+from loadbay.store.writing.ledger import LedgerRow
+from loadbay.store.writing.refusals import write_all_or_nothing, write_by_record
+from loadbay.store.writing.rows import KeysTaken, write_at_once
+from loadbay.store.writing.statements import Statements
+from loadbay.store.writing.transactions import Transactions
 
 _MAX_KNOWN_TARGETS = 1_000
 
@@ -50,18 +48,17 @@ class Writer:
             by_record = chunk.commit is Commit.BY_RECORD
             return await self._run(Job(row, [target], by_record, chunk.entries))
 
-    async def apply(self, apply: Apply, targets: Targets) -> Outcome:
-        shapes = await self.shapes(t for t in _each(targets) if t.sink in apply.sinks)
-        ordered = [shapes.targets[sink] for wave in shapes.waves() for sink in wave]
-        if missing := set(apply.sinks) - shapes.targets.keys():
-            raise StoreFault(f"The sink '{min(missing)}' does not write to this database.")
+    async def apply(self, apply: Apply, targets: Mapping[str, Target]) -> Outcome:
+        """`targets` are by sink."""
         with store_errors():
+            shapes = await self.shapes(targets[sink] for sink in apply.sinks)
+            ordered = [targets[sink] for wave in shapes.waves() for sink in wave]
             return await self._run(Job(LedgerRow(apply.unit), ordered, apply.by_record, None))
 
-    async def shapes(self, targets: Targets) -> Shapes:
+    async def shapes(self, targets: Iterable[Target]) -> Shapes:
         with store_errors():
             async with self._transactions.connection() as connection:
-                return await read_shapes(connection, _each(targets))
+                return await read_shapes(connection, targets)
 
     async def forget(self, batch_ids: Sequence[UUID]) -> None:
         """Removes the ledger rows and staged chunks of batches that will never be run again."""
@@ -131,7 +128,3 @@ async def _write(
         async for winners in job.winners(connection, sql):
             outcome += await write_at_once(connection, sql, winners, way is Way.HOPEFUL)
     return outcome
-
-
-def _each(targets: Targets) -> Iterable[Target]:
-    return targets.values() if isinstance(targets, Mapping) else targets

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import asyncpg
 
 from loadbay.store.connections import LONG_COMMAND_SECONDS, is_refusal
-from loadbay.store.jobs import Job
-from loadbay.store.rows import write_by_bisection
-from loadbay.store.statements import Statements
 from loadbay.store.writes import Outcome, Refusal, StoreFault
+from loadbay.store.writing.jobs import Job
+from loadbay.store.writing.rows import write_by_bisection
+from loadbay.store.writing.statements import Statements
 
 MAX_NAMED_ROWS = 1_000  # Of a unit that one refusal has rejected anyway.
 MAX_REFUSED_ROWS = 100_000  # Left out of one transaction, beyond the size of a chunk.

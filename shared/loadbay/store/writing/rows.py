@@ -8,12 +8,13 @@ from uuid import UUID
 import asyncpg
 import polars as pl
 
-from loadbay.store import encoding
 from loadbay.store.connections import LONG_COMMAND_SECONDS, OUTAGE_STATES, REFUSAL_STATES
-from loadbay.store.encoding import Payload
-from loadbay.store.statements import NUMBER, NUMBERED, TAKE_DISPLACED, Statements
-from loadbay.store.tables import TableName
+from loadbay.store.tables.model import TableName
 from loadbay.store.writes import Outcome, Refusal
+from loadbay.store.writing import encoding
+from loadbay.store.writing.encoding import Payload
+from loadbay.store.writing.order import TAKE_DISPLACED
+from loadbay.store.writing.statements import NUMBER, NUMBERED, Statements
 
 _BISECT = f"""
 SELECT entry, written, refusal, (SELECT _row FROM {NUMBERED} WHERE {NUMBER} = entry)
@@ -116,11 +117,8 @@ async def _bisect(
     connection: asyncpg.Connection, sql: Statements, total: int, max_refusals: int
 ) -> tuple[int, dict[int, Refusal]]:
     """The count of rows written, and the refusals by the number of their entry."""
-    steps = await connection.fetch(
-        _BISECT,
-        *(sql.upsert_range, total, max_refusals, REFUSAL_STATES, OUTAGE_STATES),
-        timeout=LONG_COMMAND_SECONDS,
-    )
+    arguments = sql.upsert_range, total, max_refusals, REFUSAL_STATES, OUTAGE_STATES
+    steps = await connection.fetch(_BISECT, *arguments, timeout=LONG_COMMAND_SECONDS)
     return sum(step["written"] for step in steps), {
         entry: Refusal(sql.target.sink, row, message)
         for entry, _, message, row in steps

@@ -15,11 +15,11 @@ from sqlglot.errors import SqlglotError
 from sqlglot.tokenizer_core import Token, TokenType
 
 from loadbay.diagnostics.findings import Findings, closest
-from loadbay.store.drafts import Draft, NotUnderstood, folded
-from loadbay.store.fit import misfits
 from loadbay.store.migrations import Migration
 from loadbay.store.stores import Store
-from loadbay.store.tables import TableName
+from loadbay.store.tables.drafts import Draft, NotUnderstood, folded
+from loadbay.store.tables.fit import misfits
+from loadbay.store.tables.model import TableName
 
 logging.getLogger("sqlglot").setLevel(logging.ERROR)  # It warns of each statement that it skips.
 
@@ -58,7 +58,7 @@ def _replay(tables: dict[TableName, Draft], tokens: list[Token], migration: Migr
         return
     try:
         _apply(tables, Postgres().parser().parse(tokens, migration.text)[0], migration)
-    except (NotUnderstood, SqlglotError):
+    except (NotUnderstood, SqlglotError, LookupError):  # sqlglot lets some broken clauses pass.
         for name in [name for name in tables if _mentions(words, name)]:
             del tables[name]
 

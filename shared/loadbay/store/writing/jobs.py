@@ -8,12 +8,12 @@ from functools import partial
 import asyncpg
 import polars as pl
 
-from loadbay.store import ledger
-from loadbay.store.encoding import is_small
-from loadbay.store.ledger import LedgerRow
-from loadbay.store.rows import Winners
-from loadbay.store.statements import Statements
 from loadbay.store.stores import Target
+from loadbay.store.writing import ledger
+from loadbay.store.writing.encoding import is_small
+from loadbay.store.writing.ledger import LedgerRow
+from loadbay.store.writing.rows import Winners
+from loadbay.store.writing.statements import Statements
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from sqlglot import exp
 
 from loadbay.diagnostics.findings import Position
-from loadbay.store.tables import Column, ColumnType, Table
+from loadbay.store.tables.model import Column, ColumnType, Table
 
 # By sqlglot's name. Any other type, such as an enum or a domain, is left to activation.
 _TYPE_NAMES = {

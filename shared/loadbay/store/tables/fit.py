@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from loadbay.diagnostics.findings import Finding, closest
 from loadbay.records.types import Field
-from loadbay.store.column_types import is_same_kind, is_wide_enough, natural_type, widened
 from loadbay.store.stores import Store
-from loadbay.store.tables import LINEAGE, Column, Table, quote
+from loadbay.store.tables.column_types import is_same_kind, is_wide_enough, natural_type, widened
+from loadbay.store.tables.model import LINEAGE, Column, Table, quote
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from math import inf
 
 from loadbay.records.types import Kind, ValueType
-from loadbay.store.tables import ColumnType
+from loadbay.store.tables.model import ColumnType
 
 INTEGER_BITS = {"int2": 16, "int4": 32, "int8": 64}
 TEXT_TYPES = ("text", "varchar", "bpchar")

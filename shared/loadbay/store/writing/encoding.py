@@ -9,9 +9,9 @@ from pgpq import ArrowToPostgresBinaryEncoder
 
 from loadbay.records.columns import ROW
 from loadbay.records.types import MAX_DIGITS
-from loadbay.store.statements import Statements
 from loadbay.store.stores import Target
-from loadbay.store.tables import BATCH_COLUMN, ROW_COLUMN
+from loadbay.store.tables.model import BATCH_COLUMN, ROW_COLUMN
+from loadbay.store.writing.statements import Statements
 
 SMALL_CHUNK_ROWS = 256  # Up to here, JSON costs less than a COPY and a thread.
 _SAMPLE_KEYS = 32

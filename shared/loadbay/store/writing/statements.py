@@ -4,41 +4,21 @@ from collections.abc import Iterable
 from functools import cached_property
 from hashlib import sha256
 
-from loadbay.store.catalog import LiveTable
-from loadbay.store.column_types import PARSED_TYPES, TEXT_TYPES
 from loadbay.store.stores import Target
-from loadbay.store.tables import BATCH_COLUMN, LINEAGE, ROW_COLUMN, TableName, quote
-
-# Counts, in a setting of the transaction, the rows that replaced another of their own batch.
-# That keeps `written` and `superseded` the same however the batch is cut into chunks.
-DISPLACED = "current_setting('loadbay.displaced')::bigint"
-_COUNT_DISPLACED = f"set_config('loadbay.displaced', ({DISPLACED} + 1)::text, true) IS NOT NULL"
-TAKE_DISPLACED = f"{DISPLACED}, set_config('loadbay.displaced', '0', true)"
-
-_SAME_BATCH = f"stored.{BATCH_COLUMN} = excluded.{BATCH_COLUMN}"
-_DISPLACES = f"{_SAME_BATCH} AND stored.{ROW_COLUMN} <> excluded.{ROW_COLUMN}"
+from loadbay.store.tables.catalog import LiveTable
+from loadbay.store.tables.column_types import PARSED_TYPES, TEXT_TYPES
+from loadbay.store.tables.model import LINEAGE, ROW_COLUMN, TableName, quote
+from loadbay.store.writing.order import (
+    COUNT_DISPLACED,
+    DISPLACES,
+    SAME_BATCH,
+    TAKE_DISPLACED,
+    order_guard,
+)
 
 # The entries of a bisection, and the column that numbers them.
 NUMBERED = "pg_temp.loadbay_numbered"
 NUMBER = '"$entry"'
-
-
-def order_guard(version: str | None) -> str:
-    """True where the row `excluded` may replace the row `stored`. Null is the earliest.
-
-    `version` is the column that decides before the order of arrival, as SQL.
-    """
-    arrived_later = (
-        f"(stored.{BATCH_COLUMN} IS NULL OR (excluded.{BATCH_COLUMN}, excluded.{ROW_COLUMN})"
-        f" >= (stored.{BATCH_COLUMN}, coalesce(stored.{ROW_COLUMN}, -1)))"
-    )
-    if version is None:
-        return arrived_later
-    new, old = f"(excluded.{version})", f"(stored.{version})"
-    return (
-        f"CASE WHEN {new} IS NOT DISTINCT FROM {old} THEN {arrived_later}"
-        f" ELSE coalesce({new} > {old}, {old} IS NULL) END"
-    )
 
 
 class Statements:
@@ -69,8 +49,8 @@ class Statements:
     @cached_property
     def existing_keys(self) -> str:
         """Takes keys as JSON, and gives a row if any of them is in the table."""
-        key = self.store.key_columns
-        return f"SELECT FROM {self._typed(self._json(key), key)} WHERE {self._is_stored('true')} LIMIT 1"
+        keys = self._typed(self._json(self.store.key_columns), self.store.key_columns)
+        return f"SELECT FROM {keys} WHERE {self._is_stored('true')} LIMIT 1"
 
     @cached_property
     def empty_incoming(self) -> str:
@@ -84,7 +64,7 @@ class Statements:
         """Another row of the same batch does not match, so it fails the insert and is upserted."""
         return (
             f"MERGE INTO {self._stored} USING {self._typed(f'{self.incoming.sql} AS entry')}"
-            f" ON {self._same_key} AND ({_DISPLACES}) IS NOT TRUE"
+            f" ON {self._same_key} AND ({DISPLACES}) IS NOT TRUE"
             f" WHEN MATCHED AND {self._guard} THEN UPDATE SET {self._assignments}"
             f" WHEN NOT MATCHED THEN INSERT ({self._columns})"
             f" VALUES ({', '.join(f'excluded.{quote(name)}' for name in self.types)})"
@@ -130,7 +110,7 @@ class Statements:
         others = f"(SELECT * FROM {NUMBERED} WHERE {NUMBER} <> ALL ($1) OFFSET 0) AS entry"
         return (
             f"SELECT {ROW_COLUMN} FROM {self._typed(others)}"
-            f" WHERE {self._is_stored(f'({_SAME_BATCH}) IS NOT TRUE')} ORDER BY 1 LIMIT $2"
+            f" WHERE {self._is_stored(f'({SAME_BATCH}) IS NOT TRUE')} ORDER BY 1 LIMIT $2"
         )
 
     def _counted_upsert(self, entries: str) -> str:
@@ -143,7 +123,7 @@ class Statements:
             f" ON CONFLICT ({', '.join(map(quote, self.store.key_columns))})"
             f" DO UPDATE SET {self._assignments}"
             f" WHERE CASE WHEN ({self._guard} AND {self._may_replace}) IS NOT TRUE THEN false"
-            f" WHEN {_DISPLACES} THEN {_COUNT_DISPLACED} ELSE true END"
+            f" WHEN {DISPLACES} THEN {COUNT_DISPLACED} ELSE true END"
         )
 
     def _is_stored(self, condition: str) -> str:
@@ -159,7 +139,7 @@ class Statements:
 
     @property
     def _may_replace(self) -> str:
-        return _SAME_BATCH if self.target.mode == "insert" else "true"
+        return SAME_BATCH if self.target.mode == "insert" else "true"
 
     @property
     def _guard(self) -> str:
