@@ -74,6 +74,11 @@ def test_a_line_that_is_too_long_is_reported():
     assert (document.rows, document.issues) == ([], [(1, None, "MALFORMED_RECORD", message)])
 
 
+def test_a_message_does_not_depend_on_the_other_lines():
+    alone, mixed = (read(source(TWO_WIDTHS % "bytes"), "washer 175\n" + rest) for rest in ("", "é"))
+    assert alone.issues[0] == mixed.issues[0]
+
+
 def test_a_line_past_the_limit_refuses_the_file():
     limits = Limits(max_record_bytes=50)
     document = read(source(TWO_WIDTHS % "null"), "nut   1\n" + "x" * 60 + "\n", limits)

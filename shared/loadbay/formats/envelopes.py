@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
 from pydantic import StringConstraints
-from ruamel.yaml import CommentedMap
+from ruamel.yaml.comments import CommentedMap
 
 from loadbay.diagnostics.config import Config, Yaml
 from loadbay.diagnostics.findings import Findings

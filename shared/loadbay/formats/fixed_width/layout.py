@@ -45,7 +45,7 @@ class Layout:
         if BY_BYTES in lines.columns:
             return lines.with_columns(self._cells_in_either_unit)
         if (lines[TEXT].str.len_bytes() > self.length).any():
-            return lines.with_columns(*self._cells, self._too_long(pl.col(TEXT), "characters"))
+            return lines.with_columns(*self._cells, self._too_long(pl.col(TEXT)))
         return lines.with_columns(self._cells)
 
     @cached_property
@@ -84,11 +84,12 @@ class Layout:
             .then(pl.lit(doubt))
             .when(uses_bytes & is_torn)
             .then(pl.lit("Counted in bytes, a column ends inside a character. Check `unit`."))
-            .otherwise(self._too_long(line, self._unit or "characters"))
+            .otherwise(self._too_long(line))
         )
         return [*(pl.when(uses_bytes).then(a).otherwise(b) for a, b in pairs), fault.alias(BROKEN)]
 
-    def _too_long(self, line: pl.Expr, unit: str) -> pl.Expr:
+    def _too_long(self, line: pl.Expr) -> pl.Expr:
+        unit = self._unit or "characters"
         length = line.str.strip_chars_end(" ").str.len_chars()
         message = pl.format(f"The line has {{}} {unit}, but the layout has {self.length}.", length)
         return pl.when(length > self.length).then(message).alias(BROKEN)

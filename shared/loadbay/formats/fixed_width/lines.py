@@ -16,7 +16,7 @@ from loadbay.records.columns import LINE
 _BLANKS = " \t\x1a"  # The last is the end-of-file mark of DOS.
 _LINE_END = re.compile(r"[\r\n]")
 _RECORDS_IN_HEAD = 100
-_BYTE = "\udfff"
+_BYTE = "\udfff"  # Stands for each further byte of a character, since no text has a surrogate.
 
 
 def read_lines(
@@ -56,11 +56,7 @@ def _with_line_ends(
         yield held
         yield from pieces
         return
-    rest = ""
-    for piece in chain([held], pieces):
-        records, rest = _end_records(rest + piece, length, unit, encoding)
-        yield records
-    yield rest
+    yield from _end_records(chain([held], pieces), length, unit, encoding)
 
 
 def _runs_on(head: str, length: int) -> bool:
@@ -71,15 +67,18 @@ def _runs_on(head: str, length: int) -> bool:
 
 
 def _end_records(
-    text: str, length: int, unit: Unit | None, encoding: str | None
-) -> tuple[str, str]:
-    """The whole records of the text with a line end after each, and what is left."""
-    spellings = byte_spellings(text, encoding) if unit != "characters" else {}
-    if spellings and unit is None:
-        message = "The file has multi-byte characters and no line ends, so it needs `unit`."
-        raise Unreadable("MALFORMED", message)
-    # Line feeds are taken here, so a surrogate, which no text has, stands for a further byte.
-    padded = {ord(plain): wide.replace("\n", _BYTE) for plain, wide in spellings.items()}
-    text = text.translate(padded) if padded else text
-    *records, rest = re.findall(rf"(?s).{{{length}}}{_BYTE}*|.*", text)[:-1] or [""]
-    return "\n".join([*records, ""]).replace(_BYTE, ""), rest.replace(_BYTE, "")
+    pieces: Iterator[str], length: int, unit: Unit | None, encoding: str | None
+) -> Iterator[str]:
+    record, rest = re.compile(rf"(?s).{{{length}}}{_BYTE}*"), ""
+    for piece in pieces:
+        spellings = byte_spellings(piece, encoding) if unit != "characters" else {}
+        padded = {ord(plain): wide.replace("\n", _BYTE) for plain, wide in spellings.items()}
+        text = rest + (piece.translate(padded) if padded else piece)
+        is_doubtful = unit is None and _BYTE in text
+        records = record.findall(text[: text.index(_BYTE) - 1] if is_doubtful else text)
+        rest = text[sum(map(len, records)) :]
+        yield "\n".join([*records, ""]).replace(_BYTE, "")
+        if is_doubtful:
+            message = "The file has multi-byte characters and no line ends, so it needs `unit`."
+            raise Unreadable("MALFORMED", message)
+    yield rest.replace(_BYTE, "")
