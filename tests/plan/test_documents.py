@@ -6,6 +6,7 @@ from datetime import date
 import polars as pl
 import pytest
 
+from loadbay.plan import spool
 from loadbay.plan.lineage import line_of
 from loadbay.plan.reports import to_csv
 from tests.plan.support import CONTINUE, EXAMPLES, compiled, events_of, judged, verdict_of
@@ -210,6 +211,30 @@ def test_a_record_sees_its_group_and_each_group_gives_a_row(grouped):
     result = judged(grouped, {"bank.json": BANK_FILE})
     assert result.rows("entries") == [("1", "ant", 10), ("2", "ant", 10), ("3", "cat", 7)]
     assert result.rows("batches") == [("ant", 10), ("bee", 0), ("cat", 7)]
+
+
+def test_groups_are_found_again_when_they_are_spread_over_the_spool(grouped, monkeypatch):
+    def batch(index):
+        entries = [
+            {"id": f"{index}.{n}", "amount": index, "day": "2026-01-01"} for n in range(index % 3)
+        ]
+        total = index * len(entries)
+        return {"company": str(index), "entries": entries, "end": {"total": total}}
+
+    text = json.dumps({"batches": [batch(index) for index in range(60)], "foot": {"count": 60}})
+    in_memory = judged(grouped, {"bank.json": text})
+    assert in_memory.rows("entries")[-1] == ("59.1", "59", 118)
+    monkeypatch.setattr(spool, "MEMORY_BYTES", 0)
+    monkeypatch.setattr(spool, "SLAB_BYTES", 1500)
+    assert judged(grouped, {"bank.json": text}) == in_memory
+    altered = judged(grouped, {"bank.json": text.replace('"total": 118', '"total": 9')})
+    assert [issue["message"][-24:] for issue in altered.issues] == ["declared 9, counted 118."]
+
+
+@pytest.mark.parametrize(("declared", "status"), [(0, "accepted"), (3, "rejected")])
+def test_a_document_without_records_is_checked_too(grouped, declared, status):
+    text = json.dumps({"batches": [], "foot": {"count": declared}})
+    assert judged(grouped, {"bank.json": text}).statuses == [status]
 
 
 def test_lineage_leads_from_records_and_groups_to_their_lines(grouped):

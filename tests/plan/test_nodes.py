@@ -1,5 +1,6 @@
 """What each node and each error setting does with good and bad records."""
 
+from datetime import UTC, datetime
 from decimal import Decimal
 
 import polars as pl
@@ -7,8 +8,8 @@ import pytest
 
 from loadbay.formats.codecs import bare_codec
 from loadbay.plan import entries, settling
-from loadbay.plan.reports import to_csv
-from tests.plan.support import CONTINUE, compiled, events_of, judged, summary, verdict_of
+from loadbay.plan.reports import to_csv, to_json_lines
+from tests.plan.support import CONTINUE, EXAMPLES, compiled, events_of, judged, summary, verdict_of
 
 
 def source(name="src", settings=""):
@@ -270,3 +271,27 @@ def test_a_report_has_no_cell_that_a_spreadsheet_would_run():
     assert (
         written == "'=1+1,-1\n'+1,-1\n'-1,-1\n'@a,-1\n'\tb,-1\n\"'\rc\",-1\n''d,-1\ne=f,-1\n,-1\n"
     )
+
+
+def test_json_lines_keep_every_value_exact():
+    frame = pl.DataFrame(
+        {
+            "amount": [Decimal("12345678901234567.89")],
+            "at": [datetime(2026, 1, 2, 3, 4, 5, tzinfo=UTC)],
+            "ratio": [float("inf")],
+            "n": [7],
+            "$row": [0],
+        }
+    )
+    assert to_json_lines(frame) == (
+        b'{"amount":"12345678901234567.89","at":"2026-01-02T03:04:05Z","ratio":"INF","n":7}\n'
+    )
+
+
+def test_the_manuals_first_pipeline_works():
+    page = (EXAMPLES.parent / "docs/pipelines.md").read_text()
+    plan = compiled(
+        page.split("```")[1].removeprefix("yaml"), stores={"order_line": None, "total": None}
+    )
+    result = judged(plan, "id,region,amount\n1,north,1.50\n2,north,2.25\n")
+    assert result.rows("save_totals") == [("file.csv", "north", Decimal("3.75"))]

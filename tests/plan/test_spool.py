@@ -29,7 +29,7 @@ def test_a_large_frame_comes_back_in_bounded_pieces_and_leaves_no_file(tmp_path,
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
 def test_a_full_disk_is_told_by_its_error_number(monkeypatch):
-    monkeypatch.setattr(spool, "TemporaryFile", lambda **_: Path("/dev/full").open("wb", 0))
-    with spool.Spool() as space, pytest.raises(OSError) as raised:
-        spool.Shelf(space).add(FRAME)
+    with Path("/dev/full").open("wb", 0) as full, pytest.raises(OSError) as raised:
+        monkeypatch.setattr(spool, "TemporaryFile", lambda **_: full)
+        spool.Shelf(spool.Spool()).add(FRAME)
     assert raised.value.errno == errno.ENOSPC

@@ -10,13 +10,14 @@ from loadbay.plan.envelopes import doc_fields
 from loadbay.plan.lineage import FIRST_NON_RECORD, ORDINAL, RECORD_MASK
 from loadbay.plan.spool import Shelf
 from loadbay.plan.tally import STAGE, Document, Tally
-from loadbay.records.columns import ROW, group_column
+from loadbay.records.columns import FAULTS, ROW, group_column
 from loadbay.records.conform import lexical_text
 
 _ID, _TRIGGER, _SCOPE = "_cxl_dlq_id", "_cxl_dlq_trigger_id", "_cxl_dlq_scope"
 _SOURCE, _FILE, _ROW = "_cxl_dlq_source", "_cxl_dlq_source_file", "_cxl_dlq_source_row"
 _STAGE, _CATEGORY, _DETAIL = "_cxl_dlq_stage", "_cxl_dlq_error_category", "_cxl_dlq_error_detail"
 
+_NO_FAULTS = pl.DataFrame(schema={**FAULTS, STAGE: pl.String})
 _REASON = pl.concat_str("field", "message", separator=": ", ignore_nulls=True)
 _CAUSE = (
     pl.col(STAGE).first().alias(_STAGE),
@@ -58,18 +59,27 @@ def dead_letters(tally: Tally, batch_id: str, columns: Sequence[str]) -> Iterato
 
 def _with_causes(arrived: Shelf, faults: Shelf, document: Document) -> Iterator[pl.DataFrame]:
     root = _root_cause(faults, document)
-    for records in arrived:
-        own = faults.look_up(records.get_column(ROW))
-        if own is None:
-            if root is None:
-                continue
-            own = faults.pieces[0].load().clear()
+    for records, own in _side_by_side(arrived, faults):
         causes = own.group_by(ROW).agg(_CAUSE)
         if root is not None:
             yield _blamed_on(root, records.join(causes, ROW, "left", maintain_order="left"))
         elif not causes.is_empty():
             failed = records.join(causes, ROW, maintain_order="left")
             yield failed.with_columns(pl.lit(None).alias(_TRIGGER))
+
+
+def _side_by_side(arrived: Shelf, faults: Shelf) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
+    """Runs of records with their faults, one frame of faults at a time: they may be far larger."""
+    for piece in arrived.pieces:
+        records = piece.load()
+        for own in faults.between(piece.first, piece.last):
+            own = own.filter(pl.col(ROW).is_between(piece.first, piece.last))
+            reach = own.get_column(ROW)[-1] if own.height else -1
+            if count := records.get_column(ROW).search_sorted(reach, side="right"):
+                yield records[:count], own
+                records = records[count:]
+        if not records.is_empty():
+            yield records, _NO_FAULTS
 
 
 def _root_cause(faults: Shelf, document: Document) -> dict[str, Any] | None:
