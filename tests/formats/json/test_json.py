@@ -91,6 +91,7 @@ def test_a_misshapen_record_fails_alone(record, why):
         (ONE, '[{"a":1},\n]', 2, "expecting value"),
         (ONE, '[\n{"a":NaN}]', 2, "NaN is not a JSON value"),
         (ONE, '[{"a":01}]', 1, "expecting ',' delimiter"),
+        (ONE, "// note\n[]", 1, "expected an array, found '/'"),
         (ONE, '{"records":[]}', 1, "The document should be an array"),
         (ONE, b'[\n{"a":"\xe9"}]', 2, "Set `encoding`"),
         (UNDER, '{"data":{"item":[]}}', None, "no array of records at '/data/items'"),

@@ -95,10 +95,13 @@ class Walker:
             self._scanner.value(depth)
 
     def _expect(self, opener: str, path: tuple[str, ...]) -> None:
-        if self._scanner.peek() != opener:
-            kind = "an array" if opener == "[" else "an object"
-            hint = "" if path else " Check `record_path`, or send JSON Lines as jsonl."
-            where = f"'/{'/'.join(path)}'" if path else "The document"
-            found = self._scanner.peek() or "nothing"
-            message = f"{where} should be {kind}, but starts with {found}.{hint}"
-            raise Unreadable("MALFORMED", message, self._scanner.line)
+        found = self._scanner.peek()
+        if found == opener:
+            return
+        kind = "an array" if opener == "[" else "an object"
+        if not found or found not in '{["-0123456789tf':
+            raise self._scanner.unexpected(kind)
+        where = f"'/{'/'.join(path)}'" if path else "The document"
+        hint = "" if path else " Check `record_path`, or send JSON Lines as jsonl."
+        message = f"{where} should be {kind}, but starts with {found!r}.{hint}"
+        raise Unreadable("MALFORMED", message, self._scanner.line)
