@@ -8,7 +8,7 @@ import subprocess
 import sys
 import time
 import uuid
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -116,9 +116,8 @@ class Container:
 
 def until(condition):
     for _ in range(300):
-        with suppress(ConnectionError):
-            if outcome := condition():
-                return outcome
+        if outcome := condition():
+            return outcome
         time.sleep(0.2)
     pytest.fail("The services did not get there in time.")
 
@@ -152,11 +151,14 @@ def test_the_services_as_composed_load_the_sample(
 
         intake = containers["intake"]
         url = f"http://127.0.0.1:{intake.port}"
-        admin = {"X-Api-Key": intake.env["LOADBAY_ADMIN_KEY"]}
-        until(lambda: "call-log" in request(url, "GET", "/deployments", headers=admin).text)
         headers = {"X-Api-Key": intake.env["CDR_UPLOAD_API_KEY"], "Content-Type": "text/csv"}
         sample = (CALL_LOG / "sample" / "call-logs.csv").read_bytes()
-        receipt = request(url, "POST", "/channels/cdr-upload", sample, headers)
+
+        def upload_once_deployed():
+            answer = request(url, "POST", "/channels/cdr-upload", sample, headers)
+            return answer.status != 404 and answer
+
+        receipt = until(upload_once_deployed)
         assert receipt.status == 202, receipt.text
         batch = request(url, "GET", receipt.headers["Location"] + "?wait=60", headers=headers)
 

@@ -5,6 +5,7 @@ from aiokafka import AIOKafkaProducer
 from aiokafka.errors import KafkaError
 
 from loadbay.local import kafka, tools
+from loadbay.local.home import State, write_state
 from loadbay.local.stack import Stack
 from loadbay.local.supervisor import free_port
 from loadbay.messaging.settings import KafkaSettings
@@ -13,7 +14,7 @@ from tests.fleet import CALL_LOG, Fleet
 # The plain listener is the broker's own: the fleet is told only of the secured one, and a
 # broker advertises to each client only the listener that it came by.
 PROPERTIES = """
-listeners=PLAINTEXT://127.0.0.1:{kafka},CONTROLLER://127.0.0.1:{controller},SECURED://127.0.0.1:{port}
+listeners=PLAINTEXT://127.0.0.1:{kafka},CONTROLLER://127.0.0.1:{controller},SECURED://127.0.0.1:{secured}
 listener.security.protocol.map=PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SECURED:SASL_SSL
 sasl.enabled.mechanisms=PLAIN
 listener.name.secured.plain.sasl.jaas.config=\
@@ -45,16 +46,17 @@ def make_certificate(folder):
 def settings(tmp_path_factory):
     folder = tmp_path_factory.mktemp("secured")
     make_certificate(folder)
+    ports = {}
+    for label in ("kafka", "controller", "secured"):
+        ports[label] = free_port(ports.values())
     stack = Stack(folder / "home")
+    (stack.home / "kafka").mkdir(parents=True)
+    (stack.home / "kafka" / "custom.properties").write_text(PROPERTIES.format(**ports, keys=folder))
+    write_state(stack.home, State(ports=ports))
     try:
-        ports = stack.start("kafka").ports
-        port = free_port(ports.values())
-        custom = PROPERTIES.format(**ports, port=port, keys=folder)
-        (stack.home / "kafka" / "custom.properties").write_text(custom)
-        stack.stop("kafka")
         stack.start("kafka")
         yield {
-            "LOADBAY_KAFKA_BOOTSTRAP": f"127.0.0.1:{port}",
+            "LOADBAY_KAFKA_BOOTSTRAP": f"127.0.0.1:{ports['secured']}",
             "LOADBAY_KAFKA_SECURITY_PROTOCOL": "SASL_SSL",
             "LOADBAY_KAFKA_CA_FILE": str(folder / "ca.pem"),
             "LOADBAY_KAFKA_SASL_USERNAME": "fleet",

@@ -111,14 +111,15 @@ def test_a_new_secret_restarts_the_services_and_not_the_servers(own, tmp_path):
     package = shutil.copytree(CALL_LOG, tmp_path / "call-log")
     channels = package / "channels.yaml"
     channels.write_text(channels.read_text().replace("CDR_UPLOAD_API_KEY", "NEWER_KEY"))
-    refused = own.cli("up", package)
+    refused = own.cli("deploy", package)
     assert refused.returncode == 1
     assert "env:NEWER_KEY" in refused.stderr
     before = pids(own)
 
-    own.up(package, env={"NEWER_KEY": "newer"})
+    own.up(env={"NEWER_KEY": "newer"})
 
     assert changed_since(before, own) == NAMES[2:]
+    assert own.cli("deploy", package).returncode == 0
     assert load_sample(own, key="newer") == "loaded"
 
 
