@@ -296,9 +296,7 @@ async def test_a_paused_loader_does_not_block_its_successor(db, monkeypatch, is_
 
     with monkeypatch.context() as patch:
         patch.setattr(asyncpg.Connection, "copy_to_table", paused_copy)
-        paused = asyncio.create_task(
-            Writer(db.pool, 60 if is_copying else 0.2).write(chunk, target)
-        )
+        paused = asyncio.create_task(db.writer.write(chunk, target))
         await has_paused.wait()
     successor, outcome = Writer(db.pool, lock_seconds=0.1), None
     while outcome is None:
