@@ -1,4 +1,4 @@
-"""A proxy on loopback that holds bytes for 10 ms each way: delay.py TARGET_PORT. It prints its own."""
+"""Holds bytes for 10 ms each way on loopback, and prints its own port: delay.py TARGET_PORT."""
 
 import asyncio
 import sys

@@ -3,6 +3,7 @@
 import asyncio
 from collections import defaultdict
 from functools import partial
+from weakref import WeakValueDictionary
 
 import structlog
 
@@ -38,6 +39,7 @@ class Orchestrator:
         self._databases, self._activator, self._loaders = databases, activator, loaders
         self._workers = Workers(service.settings.workers)
         self._sender = Sender(service)
+        self._finishing = WeakValueDictionary[Run, asyncio.Lock]()
         self._slots: dict[str, asyncio.Semaphore] = defaultdict(
             lambda: asyncio.Semaphore(service.settings.chunks_in_flight)
         )
@@ -46,12 +48,16 @@ class Orchestrator:
         run = inbox.label.run
         with Spool(self._service.settings.spool_dir) as spool:
             verdict = await self._workers.run(partial(self._judge, inbox, channel, spool))
-            summariser = Summariser(self._service.reports, run.batch_id, verdict)
-            counts = Counts()
-            if not verdict.is_rejected:
-                counts = await self._load(run, channel, verdict, summariser)
-            status, summary = final_status(verdict), await summariser.summary(counts, is_final=True)
-            seconds = await self._advance(run, status, summary)
+            # A batch can arrive twice, delivered again and started again. The second then waits.
+            async with self._finishing.setdefault(run, asyncio.Lock()):
+                await self._finish(run, channel, verdict)
+
+    async def _finish(self, run: Run, channel: Channel, verdict: Verdict) -> None:
+        summariser, counts = Summariser(self._service.reports, run.batch_id, verdict), Counts()
+        if not verdict.is_rejected:
+            counts = await self._load(run, channel, verdict, summariser)
+        status, summary = final_status(verdict), await summariser.summary(counts, is_final=True)
+        seconds = await self._advance(run, status, summary)
         log.info("finished", status=status, read=verdict.read, seconds=round(seconds, 3))
         metrics.BATCHES.labels(run.channel, status).inc()
         metrics.BATCH_SECONDS.labels(run.channel).observe(seconds)

@@ -1,0 +1,46 @@
+"""Each `$` command in the manual is run. In what it is shown to print, `…` stands for any text."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.fleet import ROOT, clean_environment
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def commands(page):
+    blocks = re.findall(r"^```console\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+    return re.findall(r"^\$ ((?:.*\\\n)*.*)\n((?:[^$].*\n|\n)*)", "".join(blocks), re.MULTILINE)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if commands(page)], ids=lambda it: it.name)
+def test_commands_print_what_the_page_shows(fleet, tmp_path, page):
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
+    env = clean_environment() | fleet.env | {"LOADBAY_URL": fleet.url, "PATH": path}
+
+    for command, shown in commands(page):
+        done = subprocess.run(command, shell=True, cwd=tmp_path, env=env, capture_output=True)
+
+        printed = " ".join((done.stdout + done.stderr).decode().split())
+        pattern = ".*".join(re.escape(" ".join(part.split())) for part in shown.split("…"))
+        assert re.fullmatch(pattern, printed), f"{command}\n{printed}"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda it: it.name)
+def test_links_and_paths_lead_somewhere(page):
+    text = page.read_text()
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text):
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", linked.read_text().lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", it).replace(" ", "-") for it in headings]
+    for path, test in re.findall(r"`((?:shared|services|tests)/[\w./-]+)(?:::(\w+))?`", text):
+        assert (ROOT / path).exists(), path
+        assert not test or f"def {test}(" in (ROOT / path).read_text(), test
