@@ -56,6 +56,7 @@ def judge(
                 reading.document.envelope.add(event.section, event.rows)
             case DocumentEnd():
                 reading.end(event)
+        del event  # Or it would stay in memory while the next is decoded.
 
     failed_late = settle(plan.barriers, flow)
     entries = {

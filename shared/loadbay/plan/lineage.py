@@ -25,6 +25,9 @@ def first_group_row(document: int, group_index: int) -> int:
 def breakpoints(lines: pl.DataFrame) -> pl.DataFrame:
     """From each `row` on, records start every `step` lines, beginning at `line`."""
     rows, starts = lines.get_column(ROW), lines.get_column(LINE)
+    lead = starts - rows
+    if rows[-1] - rows[0] == len(rows) - 1 and lead.min() == lead.max():
+        return pl.DataFrame({"row": rows[:1], "line": starts[:1], "step": [1]})
     steps = (starts.shift(-1) - starts).fill_null(strategy="forward").fill_null(0)
     is_break = steps.ne_missing(steps.shift()) | rows.diff().ne_missing(1)
     return pl.DataFrame({"row": rows, "line": starts, "step": steps}).filter(is_break)
