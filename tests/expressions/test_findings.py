@@ -102,3 +102,4 @@ def test_every_mistake_is_reported_in_one_run():
 
 def test_the_deepest_expression_allowed_compiles():
     assert lint(f"emit x = {'(' * 999}qty{' - 1' * 99}{')' * 999}")[1] == []
+    assert lint(f"emit x = {'not ' * 97}max(qty) > 1", group_by=[])[1] == []

@@ -43,7 +43,7 @@ class Aggregation:
         totals = [pl.col(ROW).max(), *(state.of_chunk for state in self.states)]
         if keys:
             return rows.group_by(keys, maintain_order=True).agg(totals), faults
-        return rows.select(totals).head(rows.height), faults
+        return rows.select(totals)[: rows.height], faults
 
     def combine(self, partials: pl.LazyFrame, by: Sequence[str]) -> pl.LazyFrame:
         totals = [pl.col(ROW).max(), *(state.of_partials for state in self.states)]

@@ -34,8 +34,15 @@ class Compiler:
         self._compiled: dict[Node, Typed | None] = {}
 
     def value(self, node: Node) -> Typed | None:
-        if node not in self._compiled:
-            self._compiled[node] = reported(lambda: self._compile(node), self.findings)
+        """Compiles the innermost calls first, so that a deep tree needs no deep stack."""
+        waiting = [node]
+        while waiting:
+            if (last := waiting.pop()) in self._compiled:
+                continue
+            if todo := [one for one in reversed(_operands(last)) if one not in self._compiled]:
+                waiting += last, *todo
+            else:
+                self._compiled[last] = reported(partial(self._compile, last), self.findings)
         return self._compiled[node]
 
     def operand(self, node: Node) -> Typed | None:
@@ -94,6 +101,11 @@ class Compiler:
         return FUNCTIONS[node.function].apply(
             Operation(node, self.sheet), [*filter(None, arguments)]
         )
+
+
+def _operands(node: Node) -> tuple[Node, ...]:
+    """An aggregate's arguments belong to another scope, that of each record."""
+    return node.arguments if isinstance(node, Call) and node.function not in AGGREGATES else ()
 
 
 def literal(value: Constant) -> Typed:

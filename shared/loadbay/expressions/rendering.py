@@ -31,16 +31,19 @@ def problem(pieces: Sequence[Piece], content_type: str) -> str | None:
     """Why the template cannot be sent as this type, as the end of a sentence."""
     if _family(content_type) not in _WRITERS:
         return f"has the content type '{content_type}', which is not JSON, XML, HTML, CSV or text"
-    if _family(content_type) != "json":
-        return None
-    for sample in ("true", "false"):  # Tries it with every condition true, then with none.
-        try:
-            json.loads(render(pieces, defaultdict(lambda: Shown(sample, Kind.BOOL)), content_type))  # noqa: B023
-        except (ValueError, RecursionError) as error:
-            reason = getattr(error, "msg", "it is too large")
-        else:
-            return None
-    return f"is not valid JSON: {reason}"
+    # It is tried with every condition true and with none, since some may exclude each other.
+    reasons = [_trial(pieces, content_type, Shown(word, Kind.BOOL)) for word in ("true", "false")]
+    return reasons[0] if all(reasons) else None
+
+
+def _trial(pieces: Sequence[Piece], content_type: str, sample: Shown) -> str | None:
+    try:
+        body = render(pieces, defaultdict(lambda: sample), content_type)
+        if _family(content_type) == "json":
+            json.loads(body)
+    except (ValueError, RecursionError, csv.Error) as error:
+        return f"is not valid {_family(content_type).upper()}: {getattr(error, 'msg', error)}"
+    return None
 
 
 def _family(content_type: str) -> str:

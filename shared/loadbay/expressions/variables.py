@@ -56,6 +56,7 @@ class Variables:
 
     def _name(self, node: Name) -> Node:
         text, at = node.text, node.position
+        check_depth(text.count("."), at)
         owner, _, last = text.rpartition(".")
         if text in self.values:
             return replace(self.values[text], position=at)

@@ -138,9 +138,8 @@ def rounded(op: Operation, number: Typed, places: Typed | None = None) -> Typed:
     if scale >= scale_of(number):
         return number
     unit = 10 ** (scale_of(number) - scale)
-    below, rest = (
-        f(units(number), pl.lit(unit, pl.Int128)) for f in (operator.floordiv, operator.mod)
-    )
+    step = pl.lit(unit, pl.Int128)
+    below, rest = units(number) // step, units(number) % step
     half, is_negative = pl.lit(unit // 2, pl.Int128), units(number) < 0
     goes_up = {
         "round": (rest > half) | ((rest == half) & ~is_negative),

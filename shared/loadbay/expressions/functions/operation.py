@@ -65,8 +65,8 @@ class Operation:
 
     def fail(self, where: pl.Expr, code: str, message: str, *shown: pl.Expr) -> None:
         """Fails the records for which `where` is true. `shown` goes in place of `{}`."""
-        value = pl.concat_str(shown, separator=" and ") if len(shown) > 1 else shown[0]
-        self.faults.append(self.sheet.fault(where, Check(code, message, value.cast(pl.String))))
+        value = pl.concat_str(shown, separator=" and ")
+        self.faults.append(self.sheet.fault(where, Check(code, message, value)))
 
     def refuse(self, problem: str) -> NoReturn:
         raise Mistake("E302", self.node.position, f"'{self.node.function}' {problem}.")

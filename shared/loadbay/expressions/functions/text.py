@@ -62,7 +62,7 @@ def part(op: Operation, value: Typed, separator: Typed) -> Typed:
 
 
 @function("replace", TEXT, TEXT, TEXT)
-def replace(op: Operation, value: Typed, old: Typed, new: Typed) -> Typed:
+def replaced(op: Operation, value: Typed, old: Typed, new: Typed) -> Typed:
     texts = (op.written(one, str, "texts") for one in (old, new))
     return text(value.expr.str.replace_all(*texts, literal=True))
 

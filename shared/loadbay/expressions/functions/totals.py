@@ -77,14 +77,16 @@ class Totals:
     def _item(self, op: Operation, value: Typed, is_counted: Typed, index: Typed) -> Typed:
         """Keeps only as many values as lie between the wanted one and its end of the batch."""
         at, name = op.written(index, int, "index"), f"$state.{len(self.states)}"
-        if abs(at) > MAX_INDEX:
-            op.refuse(f"needs an index within {MAX_INDEX:,} of either end, not {at}")
+        if abs(at) > MAX_INDEX or index.kind is not Kind.INT:
+            op.refuse(f"needs an index within {MAX_INDEX:,} of either end, not {str(at).lower()}")
 
         def nearest(values: pl.Expr) -> pl.Expr:
             return (values.head(at + 1) if at >= 0 else values.tail(-at)).implode().alias(name)
 
         kept = pl.col(name).sort_by(ROW).explode(empty_as_null=False, keep_nulls=False)
         empty = pl.lit(None, pl.List(value.type.dtype)).alias(name)
-        of_chunk = nearest(value.expr.filter(is_counted.expr))
+        of_chunk = nearest(
+            value.expr if is_counted.constant else value.expr.filter(is_counted.expr)
+        )
         self.states.append(State(name, of_chunk, nearest(kept), empty))
         return Typed(pl.col(name).list.get(at, null_on_oob=True), value.type, optional=True)

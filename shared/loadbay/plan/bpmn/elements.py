@@ -58,10 +58,12 @@ _ATTRIBUTES: dict[str, dict[str, tuple[str, ...]]] = {
     },
 }
 
+_PLACEHOLDERS = ("property", "ioSpecification")  # Data associations refer to their ids.
+
 # What a modeller saves that says nothing about how the load runs.
 _DECORATION = (
     *("BPMNDiagram", "documentation", "textAnnotation", "association", "group", "category"),
-    *("laneSet", "incoming", "outgoing", "property", "ioSpecification", "itemDefinition"),
+    *("laneSet", "incoming", "outgoing", *_PLACEHOLDERS, "itemDefinition"),
     *("q:properties", "q:versionTag"),
 )
 
@@ -169,6 +171,7 @@ def _prune(parent: Element, findings: Findings) -> None:
     allowed, kept, seen = _CHILDREN.get(parent.tag, ()), [], set()
     for child in parent.children:
         if child.tag in _DECORATION:
+            kept += [child] if child.tag in _PLACEHOLDERS else []
             continue
         if child.tag in allowed and (child.tag in _REPEATABLE or child.tag not in seen):
             _check_attributes(child, findings)

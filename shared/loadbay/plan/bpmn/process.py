@@ -166,6 +166,8 @@ class _Process:
 def _by_id(definitions: Element) -> dict[str, Element]:
     by_id: dict[str, Element] = {}
     for element in definitions.descendants():
-        if element["id"] and by_id.setdefault(element["id"], element) is not element:
+        is_repeated = by_id.setdefault(element["id"], element) is not element
+        if is_repeated and element["id"] and element.tag != "unsupported":
             raise element.mistake("has the id of an element before it")
+    by_id.pop("", None)
     return by_id

@@ -12,6 +12,7 @@ from loadbay.plan.bpmn.elements import Element
 from loadbay.plan.bpmn.loops import Path
 from loadbay.plan.graph import GraphNode, Name, OnDuplicate, SendNode, SinkNode, WriteMode
 
+_STORE = "dataStoreReference"
 _TOPIC = r"[A-Za-z0-9._-]{1,249}"
 
 
@@ -22,29 +23,28 @@ class Write:
 
 
 def writes_of(task: Element, path: Path, by_id: Mapping[str, Element]) -> Iterator[Write]:
-    for association in task.all("dataInputAssociation"):
-        if (
-            source := _referred(association, "sourceRef", by_id)
-        ) and source.tag == "dataStoreReference":
-            raise task.mistake("reads a store, but a load only writes to stores", code="E604")
-    targets = [
-        (target, _referred(association, "sourceRef", by_id))
-        for association in task.all("dataOutputAssociation")
-        if (target := _referred(association, "targetRef", by_id))
-        and target.tag == "dataStoreReference"
-    ]
-    targets += ((send, None) for send in task.all("q:send"))
-    for index, (target, source) in enumerate(targets, 1):
+    sends = ((send, "") for send in task.all("q:send"))
+    for index, (target, variable) in enumerate([*_stores(task, by_id), *sends], 1):
         if not path.variables.item:
             raise task.mistake("writes or sends, so it must be inside the loop", code="E604")
         name = Name(task["id"] if index == 1 else f"{task['id']}-{index}", task.position)
         options = target if target.tag == "q:send" else target.need("q:store")
-        key_owner = options["key"].partition(".")[0] if "." in options["key"] else ""
-        variable = options["variable"] or _name_of(source, "dataObjectRef", by_id) or key_owner
-        variable = variable or options.required("variable" if target is options else "key")
-        yield Write(
-            _sink(name, target, options, variable, by_id), _statements(task, variable, path)
-        )
+        if not (variable := variable or options["variable"] or options["key"].partition(".")[0]):
+            raise options.mistake('needs to name its variable, as key="entry.id" does')
+        sink = _sink(name, target, options, variable, by_id)
+        yield Write(sink, _statements(task, variable, path))
+
+
+def _stores(task: Element, by_id: Mapping[str, Element]) -> Iterator[tuple[Element, str]]:
+    """Each store that the task writes to, with the variable if the association names one."""
+    for association in task.all("dataInputAssociation", "dataOutputAssociation"):
+        source, target = (_referred(association, end, by_id) for end in ("sourceRef", "targetRef"))
+        if source and source.tag == _STORE:
+            raise task.mistake("reads a store, but a load only writes to stores", code="E604")
+        if target and target.tag == _STORE:
+            yield target, _name_of(source, "dataObjectRef", by_id)
+        elif not association.one("assignment"):
+            association.need("targetRef")
 
 
 def _sink(
