@@ -153,6 +153,9 @@ def test_a_field_overrides_only_what_it_sets():
         ({"type": "date", "date_formats": "dd.mm.yyyy"}, "a year, a month and a day"),
         ({"type": "date", "date_formats": "%m/%Y"}, "a year, a month and a day"),
         ({"type": "date", "date_formats": "%d%m%Y %I:%M"}, "an hour and a minute"),
+        ({"type": "date", "date_formats": "%d%m%Y %I %H:%M"}, "an hour and a minute"),
+        ({"type": "date", "date_formats": "%H:%M%.f"}, "straight after the seconds"),
+        ({"type": "date", "date_formats": "%H:%M%z"}, "a date too"),
         ({"type": "date", "date_formats": "%Q"}, "'%Q' is not one of"),
         ({"type": "bool", "true_words": "J", "false_words": "J"}, "cannot mean both"),
         (

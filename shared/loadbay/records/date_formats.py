@@ -41,11 +41,15 @@ class DateFormat:
             known = " ".join(f"%{code}" for code in _SHAPES)
             raise ValueError(f"'%{min(unknown)}' is not one of {known}")
         has_date = used & {"Y", "y"} and ("j" in used or ("d" in used and used & {"m", "b", "B"}))
-        has_time = "M" in used and ("H" in used or used >= {"I", "p"})
+        has_time = "M" in used and used & set("HIp") in ({"H"}, {"I", "p"})
         if bool(has_date) != bool(used & set("YymbBdj")) or not (has_date or has_time):
             raise ValueError("it should have a year, a month and a day, as %d.%m.%Y does")
         if has_time != bool(used & {*"HIpMS", ".f"}):
             raise ValueError("it should have an hour and a minute, as %H:%M and %I:%M %p do")
+        if ".f" in used and "%S%.f" not in text:
+            raise ValueError("it should have the fraction straight after the seconds, as %S%.f")
+        if "z" in used and not has_date:
+            raise ValueError("it should have a date too, if it has an offset")
         builtin = "dateTime" if has_date and has_time else "date" if has_date else "time"
         return DateFormat(text, builtin, _PART.sub(_shape, text))
 
