@@ -28,6 +28,11 @@ def parsed(folder, content):
     [
         (b"name: a\nname: b", '2:1: E101 This is not valid YAML: found duplicate key "name".'),
         (b"name: caf\xe9", "1:1: E101 This is not valid YAML: the file is not UTF-8 text."),
+        (
+            b"name: !!binary YQ==",
+            "1:7: E101 This is not valid YAML: "
+            "a value that starts with '!' needs quotes, as tags are not supported.",
+        ),
         (b"name: a\nitmes: []", "2:1: E102 Unknown key 'itmes'. Did you mean 'items'?"),
         (b"name: a\nzebra: 1", "2:1: E102 Unknown key 'zebra'."),
         (b"", "1:1: E103 The key 'name' is missing."),

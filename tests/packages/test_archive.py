@@ -35,6 +35,11 @@ def test_only_the_definitions_decide_the_bytes(tmp_path):
     assert seal(copy).data == seal(CALL_LOG).data
 
 
+def test_a_definition_may_have_any_suffix_in_its_own_folder(tmp_path):
+    copy = edited(tmp_path, "call-log", [("templates/receipt.txt", None, "Thanks")])
+    assert seal(copy).files["templates/receipt.txt"] == b"Thanks"
+
+
 def test_the_id_follows_the_content_and_not_the_zip(tmp_path):
     archive = seal(CALL_LOG)
     assert read_archive(zipped(dict(reversed(archive.files.items())))).id == archive.id

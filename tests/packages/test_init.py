@@ -34,7 +34,7 @@ def init(path, *options):
 
 def records(package, path):
     done = loadbay("validate", package, path, "--records")
-    assert done.stderr.startswith("Accepted"), done.stderr
+    assert done.stderr.splitlines()[-1].startswith("Accepted"), done.stderr
     return list(map(json.loads, done.stdout.splitlines()))
 
 
@@ -123,6 +123,7 @@ def test_any_heading_becomes_a_name(sample):
         "xmin": "xmin_2",
         "_row": "row",
         "$": "column_13",
+        "two\x85lines": "two_lines",
         "x" * 80: "x" * 58,
     }
     path = sample(",".join(headings) + "\n" + (",".join(headings.values()) + "\n") * 2)
@@ -196,6 +197,7 @@ def test_what_cannot_be_seen_is_asked_for(sample, content, cause, option, first)
         ("", "The file has no rows."),
         ("a,b,a\nx,y,z\n", "The header has the column 'a' more than once."),
         ("a,b\nx,y\nx,y\nx,y,z\n", "Line 4: "),
+        ("a,b\nx,y\0\n", "Line 2: A cell holds a NUL"),
         (b"PK\x03\x04", "This is a zip or a workbook."),
     ],
 )

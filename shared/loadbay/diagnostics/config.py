@@ -10,7 +10,8 @@ from typing import Any, ClassVar, TypeVar, get_args
 from pydantic import AliasChoices, AliasGenerator, BaseModel, ConfigDict, ValidationError
 from pydantic_core import ErrorDetails
 from ruamel.yaml import YAML
-from ruamel.yaml.error import YAMLError
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.tokens import TagToken
 
 from loadbay.diagnostics.findings import Findings, Position, closest
 
@@ -122,6 +123,7 @@ def read_yaml(root: Path, file: str, findings: Findings) -> Yaml | None:
     start = Position(file)
     try:
         text = (root / file).read_text(encoding="utf-8-sig")
+        _refuse_tags(text)
         return Yaml(YAML().load(text), start, start, (*text.split("\n"), ""))
     except FileNotFoundError:
         findings.add("E100", start, f"The file '{file}' is missing.")
@@ -130,6 +132,14 @@ def read_yaml(root: Path, file: str, findings: Findings) -> Yaml | None:
         at = Position(file, mark.line + 1, mark.column + 1) if mark else start
         findings.add("E101", at, f"This is not valid YAML: {_problem(error)}.")
     return None
+
+
+def _refuse_tags(text: str) -> None:
+    """Pydantic would take bytes or a set where a lookup by position finds no text or list."""
+    for token in YAML().scan(text) if "!" in text else ():
+        if isinstance(token, TagToken):
+            problem = "a value that starts with '!' needs quotes, as tags are not supported"
+            raise MarkedYAMLError(problem=problem, problem_mark=token.start_mark)
 
 
 def _places(value: Any) -> dict[Key, list[int]]:

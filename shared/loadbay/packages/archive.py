@@ -21,8 +21,9 @@ SUFFIX = ".loadbay"
 
 # Only definitions are sealed, so that data or a key file lying beside them is never deployed.
 _DEFINITIONS = {".yaml", ".yml", ".xsd", ".bpmn", ".hbs", ".sql"}
+_WHOLE_FOLDERS = {"schemas", "templates", "migrations"}
 _SAMPLES = {"sample", "samples"}
-_WHOLE = Position("archive")
+_ARCHIVE = Position("archive")
 
 
 @dataclass(frozen=True)
@@ -97,13 +98,13 @@ def read_archive(data: bytes) -> Archive:
             _check_size(sum(member.file_size for member in members), len(members))
             return Archive({member.filename: _read_member(sealed, member) for member in members})
     except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, RuntimeError, IndexError):
-        _refuse("E190", _WHOLE, "This is not a package archive, or it is damaged.")
+        _refuse("E190", _ARCHIVE, "This is not a package archive, or it is damaged.")
 
 
 def _read_member(sealed: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
     path = PurePosixPath(member.filename)
     if path.is_absolute() or ".." in path.parts or "\\" in member.filename:
-        _refuse("E191", _WHOLE, f"The path {member.filename!r} leads out of the package.")
+        _refuse("E191", _ARCHIVE, f"The path {member.filename!r} leads out of the package.")
     if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         raise zipfile.BadZipFile  # The other methods inflate without a bound.
     with sealed.open(member) as stream:
@@ -118,7 +119,7 @@ def _definitions(root: Path, folder: Path) -> Iterator[Path]:
         if path.is_dir():
             _check_link(root, path)
             yield from _definitions(root, path)
-        elif path.suffix.lower() in _DEFINITIONS:
+        elif path.suffix in _DEFINITIONS or path.relative_to(root).parts[0] in _WHOLE_FOLDERS:
             _check_link(root, path)
             if path.is_file():
                 yield path
@@ -140,17 +141,17 @@ def _unpack(root: Path, path: str, content: bytes) -> None:
     except OSError as error:
         if error.errno not in (errno.EEXIST, errno.ENOTDIR, errno.EISDIR, errno.ENAMETOOLONG):
             raise
-        _refuse("E190", _WHOLE, f"The path {path!r} cannot be that of a file.")
+        _refuse("E190", _ARCHIVE, f"The path {path!r} cannot be that of a file.")
 
 
 def _check_size(size: int, file_count: int) -> None:
     limits = Limits()
     if size > limits.max_package_bytes:
         limit = limits.describe("max_package_bytes")
-        _refuse("E192", _WHOLE, f"The package has {size:,} bytes, which is past {limit}.")
+        _refuse("E192", _ARCHIVE, f"The package has {size:,} bytes, which is past {limit}.")
     if file_count > limits.max_files:
         limit = limits.describe("max_files")
-        _refuse("E192", _WHOLE, f"The package has {file_count:,} files, which is past {limit}.")
+        _refuse("E192", _ARCHIVE, f"The package has {file_count:,} files, which is past {limit}.")
 
 
 def _refuse(code: str, position: Position, message: str) -> NoReturn:

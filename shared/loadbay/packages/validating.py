@@ -3,8 +3,9 @@
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import BinaryIO
 from uuid import UUID
 
 import polars as pl
@@ -14,6 +15,8 @@ from loadbay.diagnostics.findings import Findings
 from loadbay.formats.codecs import load_codec
 from loadbay.formats.decoding import decode
 from loadbay.formats.events import Event, File, Records
+from loadbay.formats.reader import Cells, Notice, Reader
+from loadbay.formats.sources import Source
 from loadbay.limits import Limits
 from loadbay.packages.channels import ChannelConfig
 from loadbay.packages.loading import Channel
@@ -33,7 +36,7 @@ def verdict_on(
     """`watch` is shown the records that decode without a fault."""
     plan, limits = channel.plan, Limits()
     facts = BatchFacts(str(UUID(int=0)), channel.name, _CHUNK_ROWS)
-    events = _read_ahead(decode(plan.sources, files, limits, keep_text=False))
+    events = decode(list(map(_reading_ahead, plan.sources)), files, limits, keep_text=False)
     with Spool() as spool:
         yield judge(plan, facts, _watched(events, watch), spool, limits, keep_entries=False)
 
@@ -58,13 +61,27 @@ def codec_channel(folder: Path) -> Channel:
     return Channel(ChannelConfig(name="codec"), plan, {})
 
 
-def _read_ahead(events: Iterator[Event]) -> Iterator[Event]:
-    """Decodes the next chunk while this one is judged."""
-    with ThreadPoolExecutor(1) as decoder:
-        coming = decoder.submit(next, events, None)
-        while (event := coming.result()) is not None:
-            coming = decoder.submit(next, events, None)
-            yield event
+@dataclass(frozen=True)
+class _ReadAhead:
+    """Reads the next chunk while this one is checked. The two take about as long."""
+
+    reader: Reader
+
+    def read(
+        self, stream: BinaryIO, encoding: str | None, limits: Limits
+    ) -> Iterator[Cells | Notice]:
+        content = self.reader.read(stream, encoding, limits)
+        with ThreadPoolExecutor(1) as thread:
+            coming = thread.submit(next, content, None)
+            while (found := coming.result()) is not None:
+                coming = thread.submit(next, content, None)
+                yield found
+
+
+def _reading_ahead(source: Source) -> Source:
+    decoders = source.decoders.items()
+    ahead = {name: replace(each, reader=_ReadAhead(each.reader)) for name, each in decoders}
+    return replace(source, decoders=ahead)
 
 
 def _watched(

@@ -6,10 +6,9 @@ from itertools import count
 
 from lxml import etree
 
-from loadbay.store.names import snake_case
+from loadbay.store.names import RESERVED, snake_case
 
 _MOST_BYTES = 58  # PostgreSQL keeps 63, and a repeated name needs room for its number.
-_SYSTEM_COLUMNS = ("tableoid", "xmin", "cmin", "xmax", "cmax", "ctid")
 _SIGNS = str.maketrans({"#": " number ", "%": " percent "})
 _ONE_NAME = """<schema xmlns="http://www.w3.org/2001/XMLSchema">
   <element name="a" type="NCName"/>
@@ -28,7 +27,7 @@ def field_names(headings: Iterable[str]) -> list[str]:
 
 def unused_name(stem: str, taken: list[str]) -> str:
     tries = (f"{stem}_{number}" if number > 1 else stem for number in count(1))
-    return next(name for name in tries if name not in taken and name not in _SYSTEM_COLUMNS)
+    return next(name for name in tries if name not in taken and name not in RESERVED)
 
 
 def _identifier(heading: str) -> str:

@@ -48,11 +48,6 @@ class Profile:
         """A sample cannot show that a column is never empty, but a lost amount must not pass."""
         return column.name in self.key or column.is_full_of_money
 
-    def field_settings(self, column: Column) -> dict[str, object]:
-        """What the manifest must say of a field."""
-        place: dict[str, object] = {"path": column.heading} if column.heading else {"aliases": [""]}
-        return ({} if column.heading == column.name else place) | column.conventions(column.reading)
-
 
 def profile_of(sample: Sample) -> Profile:
     """Raises `Unsuitable`."""
@@ -93,7 +88,7 @@ def _observe(profile: Profile) -> None:
             if isinstance(found, Notice):
                 profile.notices.append(found.message)
                 continue
-            _refuse_broken(found.frame)
+            _refuse_unloadable(found.frame)
             for column in profile.columns:
                 column.observe(found.frame[column.name])
             search.observe(found.frame)
@@ -113,10 +108,14 @@ def _reader(profile: Profile) -> Reader:
     return reader
 
 
-def _refuse_broken(cells: pl.DataFrame) -> None:
+def _refuse_unloadable(cells: pl.DataFrame) -> None:
+    """No choice of types would let such a record load."""
+    has_nul = pl.any_horizontal(pl.col(pl.String).str.contains("\0", literal=True))
+    reason: pl.Expr = pl.when(has_nul).then(pl.lit("A cell holds a NUL, which cannot be stored."))
     if BROKEN in cells.columns:
-        for line, reason in cells.select(LINE, BROKEN).drop_nulls().iter_rows():
-            raise Unsuitable(f"Line {line}: {reason}")
+        reason = pl.coalesce(BROKEN, reason)
+    for line, why in cells.select(LINE, reason).drop_nulls().head(1).iter_rows():
+        raise Unsuitable(f"Line {line}: {why}")
 
 
 @contextmanager

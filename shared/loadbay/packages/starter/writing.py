@@ -2,12 +2,14 @@
 
 import io
 import re
+import sys
 import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML
+from ruamel.yaml.scalarstring import DoubleQuotedScalarString
 
 from loadbay.formats.codecs import MANIFEST
 from loadbay.packages.starter.columns import Column
@@ -69,7 +71,7 @@ nodes:
 
 _NUMBERING = """
   # The sample showed no key, so a record is known by its place and every upload adds its rows.
-  # If it has one, remove this node and name the key in the sink.
+  # If it has one, remove this node, and give the sink that key and `input: records`.
   - type: transform
     name: numbered
     input: records
@@ -78,7 +80,7 @@ _NUMBERING = """
 {statements}
 """
 
-_PLACE = {"load_batch": "$batch.id", "load_file": "$source.file", "load_row": "$source.row"}
+_NUMBERING_KEY = {"load_batch": "$batch.id", "load_file": "$source.file", "load_row": "$source.row"}
 
 
 @dataclass(frozen=True)
@@ -130,7 +132,10 @@ class Starter:
 
 def _manifest(profile: Profile) -> str:
     layout = profile.layout
-    fields = {column.name: profile.field_settings(column) for column in profile.columns}
+    fields = {
+        column.name: _place(column) | column.conventions(column.reading)
+        for column in profile.columns
+    }
     settings = {
         "schemaKind": "xsd",
         "formats": [layout.format],
@@ -139,6 +144,15 @@ def _manifest(profile: Profile) -> str:
         "fields": {name: own for name, own in fields.items() if own},
     }
     return _yaml({key: value for key, value in settings.items() if value})
+
+
+def _place(column: Column) -> dict[str, Any]:
+    if column.heading == column.name:
+        return {}
+    # Only double quotes keep every kind of line break as it is.
+    return (
+        {"path": DoubleQuotedScalarString(column.heading)} if column.heading else {"aliases": [""]}
+    )
 
 
 def _schema(profile: Profile) -> str:
@@ -160,7 +174,7 @@ def _pipeline(name: str, table: str, profile: Profile) -> str:
     key, transform = list(profile.key), ""
     if not key:
         names = [column.name for column in profile.columns]
-        place = {unused_name(stem, names): value for stem, value in _PLACE.items()}
+        place = {unused_name(stem, names): value for stem, value in _NUMBERING_KEY.items()}
         emitted = {name: f"`{name}`" for name in names} | place
         statements = (f"        emit `{name}` = {value}" for name, value in emitted.items())
         key, transform = list(place), _NUMBERING.format(statements="\n".join(statements))
@@ -176,6 +190,7 @@ def _pipeline(name: str, table: str, profile: Profile) -> str:
 def _yaml(value: dict[str, Any]) -> str:
     text, writer = io.StringIO(), YAML()
     writer.indent(mapping=2, sequence=4, offset=2)
+    writer.width = sys.maxsize
     writer.representer.ignore_aliases = lambda _: True
     writer.dump(value, text)
     return text.getvalue()
