@@ -5,7 +5,7 @@ import signal
 import socket
 import threading
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
 from pathlib import Path
 
@@ -117,11 +117,11 @@ class Supervisor:
             write_state(self._home, self._state)
 
 
-def free_port(reserved: Iterable[int] = ()) -> int:
+def free_port(reserved: Collection[int] = ()) -> int:
     """A random one, since two stacks may be choosing at the same time."""
-    candidates = random.SystemRandom().sample(sorted({*PORTS} - {*reserved}), 100)
-    if port := next(filter(_is_free, candidates), None):
-        return port
+    for port in random.SystemRandom().sample(PORTS, 100):
+        if port not in reserved and _is_free(port):
+            return port
     raise StackError(f"No port of {LOOPBACK} is free to listen on.")
 
 
