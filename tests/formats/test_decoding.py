@@ -137,6 +137,16 @@ def test_records_come_before_more_than_a_block_is_read():
     assert stream.tell() == BLOCK_BYTES
 
 
+@pytest.mark.parametrize(
+    ("cell", "sizes"), [(b"1", [25_000, 35_000]), (b"x", [25_000, 25_000, 10_000])]
+)
+def test_chunks_stay_small_while_cells_are_bad(cell, sizes):
+    events = decode([ANY], [file(b"id\n" + (cell + b"\n") * 60_000)], LIMITS, keep_text=False)
+    rows = [event.arrived[ROW].to_list() for event in events if isinstance(event, Records)]
+    assert list(map(len, rows)) == sizes
+    assert [row for chunk in rows for row in chunk] == list(range(60_000))
+
+
 def test_failed_records_keep_their_good_cells_for_controls():
     config = """
         type: csv

@@ -1,6 +1,7 @@
 """Turns the text that a reader found into typed records and sections, and faults."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
 import polars as pl
@@ -13,6 +14,7 @@ from loadbay.records.conventions import Conventions
 from loadbay.records.types import RecordType
 
 _MAX_ENVELOPE_FAULTS = 100
+_WARY_CELLS = 50_000
 
 
 class RecordChecker:
@@ -72,6 +74,28 @@ class RecordChecker:
             field.name: self._reader(RecordType(self.type.name, (field,)))
             for field in self.type.fields
         }
+
+
+@dataclass
+class Chunker:
+    """Numbers and checks the records of one document.
+
+    A fault takes far more memory than its cell, so chunks are small until one is mostly good.
+    """
+
+    checker: RecordChecker
+    next_row: int
+    keep_text: bool
+    is_wary: bool = True
+
+    def chunks(self, frame: pl.DataFrame) -> Iterator[Records]:
+        while not frame.is_empty():
+            size = max(1, _WARY_CELLS // frame.width) if self.is_wary else len(frame)
+            part, frame = frame.slice(0, size), frame.slice(size)
+            records = self.checker.check(part, self.next_row, self.keep_text)
+            self.next_row += len(part)
+            self.is_wary = len(records.faults) > len(part) * part.width // 10
+            yield records
 
 
 def _in_order(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:

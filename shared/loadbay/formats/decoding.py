@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from loadbay.formats import dead_letters
 from loadbay.formats.blocks import is_encoding
-from loadbay.formats.checking import EnvelopeChecker
+from loadbay.formats.checking import Chunker, EnvelopeChecker
 from loadbay.formats.events import DocumentEnd, DocumentFault, DocumentStart, Event, File
 from loadbay.formats.matching import accepts, find_format, find_source
 from loadbay.formats.reader import Cells, Notice, Unreadable
@@ -91,7 +91,8 @@ def _reopen(
 
 def _read(document: _Document, ordinal: int, keep_text: bool) -> Iterator[Event]:
     envelope = EnvelopeChecker(document.source.sections, document.decoder.sections)
-    row, warnings, last_faults = pack_row(ordinal), [], []
+    records = Chunker(document.decoder.records, pack_row(ordinal), keep_text)
+    warnings, last_faults = [], []
     try:
         for found in document.content:
             if isinstance(found, Notice):
@@ -101,8 +102,7 @@ def _read(document: _Document, ordinal: int, keep_text: bool) -> Iterator[Event]
             elif found.section is not None:
                 yield envelope.check(found.section, found.frame)
             else:
-                yield document.decoder.records.check(found.frame, row, keep_text)
-                row += len(found.frame)
+                yield from records.chunks(found.frame)
     except Unreadable as fault:
         last_faults.append(_fault(fault))
     faults = sorted(envelope.faults, key=lambda fault: fault.line or 0) + last_faults
