@@ -1,5 +1,8 @@
 """The `loadbay` command."""
 
+import atexit
+import gc
+
 import typer
 
 from loadbay.cli import authoring, fleet, running, stack
@@ -16,4 +19,7 @@ for commands in (stack.commands, authoring.commands, running.commands, fleet.com
 
 
 def main() -> None:
+    # Imports make many objects and no garbage, and collecting at exit frees nothing that matters.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     app(prog_name="loadbay")

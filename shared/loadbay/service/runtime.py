@@ -33,6 +33,7 @@ Action = Callable[[], Awaitable[object]]
 
 CHECK_SECONDS = 3
 REQUEST_GRACE_SECONDS = 3
+GARBAGE_THRESHOLD = 5_000  # Low enough that a cycle does not keep large frames for long.
 
 
 class CannotServe(Exception):
@@ -78,6 +79,7 @@ class Service:
             chores = [asyncio.create_task(repeat_forever(*chore)) for chore in self._chores]
             self.health.has_started = True
             gc.freeze()
+            gc.set_threshold(GARBAGE_THRESHOLD)
             log.info("started", port=self.settings.port)
             await asyncio.Future()
         finally:

@@ -48,7 +48,7 @@ def lay_all():
 
 
 def take_out(safeguard):
-    from loadbay.store import ledger, statements
+    from loadbay.store.writing import ledger, statements
 
     async def claim_always(*_):
         return None
