@@ -2,7 +2,6 @@
 
 import shutil
 
-from loadbay.diagnostics.findings import Refused
 from loadbay.packages.loading import load_package
 from tests.plan.support import EXAMPLES, events_of, summary, verdict_of
 
@@ -20,14 +19,6 @@ def edited(folder, *edits):
         assert old is None or old in text
         (root / file).write_text(text.replace(old or "", new, 1))
     return root
-
-
-def findings_of(root):
-    try:
-        load_package(root)
-    except Refused as refused:
-        return [str(finding) for finding in refused.findings]
-    return []
 
 
 def plan_of(root):

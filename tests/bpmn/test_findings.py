@@ -1,12 +1,17 @@
 import pytest
 
-from tests.bpmn.support import PROCESS, RECEIPT, SCRIPT, assigning, edited, findings_of, loop_of
+from tests.bpmn.support import PROCESS, RECEIPT, SCRIPT, assigning, edited, loop_of
+from tests.packages.editing import findings_of
 
 COUNT = "count(payload.value)"
 END = '<endEvent id="End" name="Loaded"/>'
 TO_PERSIST = [("Map", "X"), ("X", "Persist")]
 
 CASES = [
+    (
+        (PROCESS, COUNT, "payload.value[durationSec][0].recordId"),
+        "bpmn/cdr-load.bpmn:30:54: E302 'item at' needs a bool as its filter, not int.",
+    ),
     (
         (PROCESS, COUNT, "sum(payload.value[durationSec > 1].chargeAmont)"),
         "bpmn/cdr-load.bpmn:30:62: E301 Unknown field 'chargeAmont'. Did you mean 'chargeAmount'?",

@@ -76,6 +76,8 @@ class Totals:
 
     def _item(self, op: Operation, value: Typed, is_counted: Typed, index: Typed) -> Typed:
         """Keeps only as many values as lie between the wanted one and its end of the batch."""
+        if is_counted.kind is not Kind.BOOL:
+            op.refuse(f"needs a bool as its filter, not {is_counted.kind}")
         at, name = op.written(index, int, "index"), f"$state.{len(self.states)}"
         if abs(at) > MAX_INDEX or index.kind is not Kind.INT:
             op.refuse(f"needs an index within {MAX_INDEX:,} of either end, not {str(at).lower()}")
