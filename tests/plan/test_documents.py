@@ -1,11 +1,15 @@
 """Envelopes, controls, roll-ups and dead letters, from the bytes of files to the verdict."""
 
 import json
+from dataclasses import replace
 from datetime import date
+from decimal import Decimal
 
 import polars as pl
 import pytest
 
+from loadbay.formats.codecs import bare_codec
+from loadbay.formats.settings import Manifest
 from loadbay.plan import spool
 from loadbay.plan.lineage import line_of
 from loadbay.plan.reports import to_csv
@@ -67,6 +71,34 @@ def test_dead_letters_can_be_corrected_and_sent_again(payments):
         ("MAR", "south", 15),
         ("APR", "north", 5),
     ]
+
+
+def test_the_dead_letters_of_a_file_that_was_cut_off_do_not_load_in_its_place():
+    plan = compiled(MONTHLY, CONTINUE)
+    cut = '{"head": {"month": 1}, "records": [{"sku": "x", "n": 1}, {"sku": "y", "n": 2}, {"sk'
+    letters = dead_letter_csv(plan, {"odd-1.json": cut})
+    again = judged(plan, {"letters.csv": letters})
+    assert (again.issued("code"), again.rows("a")) == ([("INCOMPLETE_DOCUMENT",)], [])
+    assert again.lettered("_scope") == [("incomplete",)] * 2
+    vouched_for = letters.replace(",incomplete,", ",document,")
+    assert judged(plan, {"letters.csv": vouched_for}).rows("a") == [(1, 3)]
+
+
+def test_dead_letters_are_read_by_the_rules_of_the_format_that_they_arrived_in():
+    manifest = Manifest.model_validate(
+        {"formats": ["csv", "json"], "decimal_comma": True, "grouping": "."}
+    )
+    text = """
+    nodes:
+    - type: source
+      name: rows
+      config: {schema: [{name: id, type: int}, {name: rate, type: decimal, scale: 3}]}
+    - {type: sink, name: out, input: rows, config: {name: out, store: a, key: id}}
+    """
+    plan = compiled(text, CONTINUE, codec=replace(bare_codec("csv"), manifest=manifest))
+    files = {"a.json": '[{"id": "one", "rate": 1.250}]', "b.csv": "id,rate\none,1.250\n"}
+    corrected = dead_letter_csv(plan, files).replace("\none,", "\n1,")
+    assert judged(plan, corrected).rows("out") == [(1, Decimal("1.25")), (1, 1250)]
 
 
 def test_a_file_that_matches_no_source_is_rejected_alone(payments):
@@ -211,6 +243,13 @@ def test_a_record_sees_its_group_and_each_group_gives_a_row(grouped):
     result = judged(grouped, {"bank.json": BANK_FILE})
     assert result.rows("entries") == [("1", "ant", 10), ("2", "ant", 10), ("3", "cat", 7)]
     assert result.rows("batches") == [("ant", 10), ("bee", 0), ("cat", 7)]
+
+
+@pytest.mark.parametrize(("keeps_empty", "scope"), [(True, "incomplete"), (False, "document")])
+def test_dead_letters_cannot_stand_for_a_file_with_an_empty_group(grouped, keeps_empty, scope):
+    bank = json.loads(BANK_FILE.replace('"count": 3', '"count": 9'))
+    bank["batches"] = [each for each in bank["batches"] if each["entries"] or keeps_empty]
+    assert judged(grouped, {"bank.json": json.dumps(bank)}).lettered("_scope") == [(scope,)] * 3
 
 
 def test_groups_are_found_again_when_they_are_spread_over_the_spool(grouped, monkeypatch):

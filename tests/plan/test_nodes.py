@@ -295,3 +295,28 @@ def test_the_manuals_first_pipeline_works():
     )
     result = judged(plan, "id,region,amount\n1,north,1.50\n2,north,2.25\n")
     assert result.rows("save_totals") == [("file.csv", "north", Decimal("3.75"))]
+
+
+def test_a_record_is_joined_with_the_totals_of_its_own_document():
+    text = """
+    nodes:
+    - type: source
+      name: rows
+      config: {type: csv, schema: [{name: region, type: string}, {name: n, type: int}]}
+    - type: aggregate
+      name: totals
+      input: rows
+      config: {group_by: region, cxl: "emit region = region; emit n = sum(n); filter sum(n) > 0"}
+    - type: combine
+      name: shares
+      input: {row: rows, total: totals}
+      config:
+        where: row.region == total.region
+        on_miss: error
+        cxl: emit n = row.n; emit total = total.n
+    - {type: sink, name: out, input: shares, config: {store: a, key: n}}
+    """
+    files = {"1.csv": "region,n\nx,1\nx,2\n", "2.csv": "region,n\nx,7\n", "3.csv": "region,n\nx,0"}
+    result = judged(compiled(text, CONTINUE), files)
+    assert result.rows("out") == [(1, 3), (2, 3), (7, 7)]
+    assert result.issued("document", "message") == [("3.csv", "No record of 'total' matches 'x'.")]

@@ -23,7 +23,7 @@ from loadbay.records.columns import LINE, group_column
 from loadbay.records.types import Field, Kind, RecordType, ValueType
 
 _ID = "_cxl_dlq_id"
-_ORIGIN = ("_cxl_dlq_source_file", "_cxl_dlq_source", "_cxl_dlq_scope")
+_ORIGIN = ("_cxl_dlq_source_file", "_cxl_dlq_source", "_cxl_dlq_source_format", "_cxl_dlq_scope")
 _HEADER = re.compile(rb'(?:\xef\xbb\xbf)?(?:sep=.\s+)?(?:[^\r\n]*[,;\t])?"?_cxl_dlq_id"?[,;\t\r\n]')
 
 
@@ -32,7 +32,8 @@ class Original:
     """A document that some of the dead letters came from."""
 
     file: File
-    is_remainder: bool
+    format: str | None
+    scope: str | None
     rows: Iterator[pl.DataFrame]
 
 
@@ -51,26 +52,26 @@ def originals(file: File, sources: Sequence[Source], limits: Limits) -> Iterator
                 places[origin].append((spool.tell(), spool.write(data)))
             if len(places) > limits.max_files:
                 raise past_limit("The number of files", limits, "max_files")
-        for (name, source, scope), parts in places.items():
+        for (name, source, format_name, scope), parts in places.items():
             original = replace(file, name=name or file.name, source=source or file.source)
-            yield Original(original, scope == "record", _read_back(spool, parts))
+            yield Original(original, format_name, scope, _read_back(spool, parts))
 
 
-def decoder(source: Source) -> Decoder:
+def decoder(source: Source, format_name: str) -> Decoder:
     """Records are as they arrived, but the envelope was written in its types' own forms."""
     sections = {
         section.name: CellReader(section.shape.type, {}, Spelling.TABULAR)
         for section in source.sections
     }
-    return replace(source.decoders[source.formats[0]], sections=sections)
+    return replace(source.decoders[format_name], sections=sections)
 
 
-def cells(frames: Iterable[pl.DataFrame], source: Source) -> Iterator[Cells | Notice]:
+def cells(original: Original, source: Source) -> Iterator[Cells | Notice]:
     """The records, and each section from the first record of its scope."""
     groups = [group_column(section.name) for section in source.sections if section.is_group]
     fields = source.record.fields if source.record else ()
     seen: dict[str, set[int | None]] = defaultdict(set)
-    for frame in frames:
+    for frame in original.rows:
         needed = [field.name for field in fields if field.name not in frame.columns]
         if needed:
             message = f"The dead letters have no column for '{needed[0]}' of '{source.name}'."
@@ -79,6 +80,9 @@ def cells(frames: Iterable[pl.DataFrame], source: Source) -> Iterator[Cells | No
         for section in source.sections:
             yield Cells(_occurrences(frame, section, seen[section.name]), section.name)
         yield Cells(frame.select(*(field.name for field in fields), LINE, *groups))
+    if original.scope == "incomplete":
+        message = "These dead letters are only a part of their file. Send the corrected file."
+        raise Unreadable("INCOMPLETE_DOCUMENT", message)
 
 
 def _occurrences(frame: pl.DataFrame, section: Section, seen: set[int | None]) -> pl.DataFrame:

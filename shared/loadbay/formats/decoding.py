@@ -66,13 +66,14 @@ def _open(sources: Sequence[Source], file: File, limits: Limits) -> _Document | 
     source = None
     try:
         source = find_source(sources, file)
-        decoder = source.decoders[find_format(source, file)]
+        format_name = find_format(source, file)
         if is_empty(file):
             raise Unreadable("EMPTY_DOCUMENT", "The file is empty.")
     except Unreadable as fault:
         return _Refused(_start(file, source), fault)
+    decoder = source.decoders[format_name]
     content = decoder.reader.read(file.stream, source.encoding or file.charset, limits)
-    return _Document(_start(file, source), source, decoder, content)
+    return _Document(_start(file, source, format_name), source, decoder, content)
 
 
 def _reopen(
@@ -82,9 +83,13 @@ def _reopen(
     try:
         for original in dead_letters.originals(file, sources, limits):
             source = sources[0] if len(sources) == 1 else find_source(sources, original.file)
-            start = _start(original.file, source, original.is_remainder)
-            content = dead_letters.cells(original.rows, source)
-            yield _Document(start, source, dead_letters.decoder(source), content)
+            # The same text can mean another value in another format of the source.
+            format_name = (
+                original.format if original.format in source.formats else source.formats[0]
+            )
+            start = _start(original.file, source, format_name, original.scope == "record")
+            decoder = dead_letters.decoder(source, format_name)
+            yield _Document(start, source, decoder, dead_letters.cells(original, source))
     except Unreadable as fault:
         yield _Refused(_start(file), fault)
 
@@ -109,9 +114,14 @@ def _read(document: _Document, ordinal: int, keep_text: bool) -> Iterator[Event]
     yield DocumentEnd(tuple(faults), tuple(warnings))
 
 
-def _start(file: File, source: Source | None = None, is_remainder: bool = False) -> DocumentStart:
+def _start(
+    file: File,
+    source: Source | None = None,
+    format_name: str | None = None,
+    is_remainder: bool = False,
+) -> DocumentStart:
     name = _storable(file.name or UNNAMED)
-    return DocumentStart(name, source.name if source else None, is_remainder)
+    return DocumentStart(name, source.name if source else None, is_remainder, format_name)
 
 
 def _fault(reason: Unreadable) -> DocumentFault:

@@ -23,6 +23,7 @@ class DocumentStart:
     name: str
     source: str | None  # None where the file matches no source.
     is_remainder: bool = False  # Dead letters of a file whose other records were loaded.
+    format: str | None = None
 
 
 @dataclass(frozen=True)

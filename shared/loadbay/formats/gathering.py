@@ -1,12 +1,13 @@
 """Gathers the records and sections of a nested document into frames, numbering its groups."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from itertools import count
 from typing import Any
 
 import polars as pl
 
+from loadbay.formats.outline import Place
 from loadbay.formats.reader import (
     BLOCK_BYTES,
     BROKEN,
@@ -21,6 +22,7 @@ from loadbay.records.columns import LINE, group_column
 
 MAX_ROWS = 50_000  # Tiny records cost more in memory than their size in the file suggests.
 NAMES_IN_A_NOTICE = 20
+_MAX_MEMBERS = 200
 
 Columns = dict[str, list[str | None]]
 Tabulate = Callable[[list[Any]], Columns]  # From a reader's own form of rows to their text.
@@ -48,6 +50,7 @@ class Gatherer:
         }
         self._bytes = self._rows = 0
         self.open_groups: dict[str, int] = {}
+        self.valued: set[str] = set()  # The fields that have a value in some record.
 
     def open(self, section: Section) -> None:
         if section.is_group:
@@ -99,6 +102,8 @@ class Gatherer:
         texts = [pl.Series(name, cells, pl.String) for name, cells in columns.items()]
         for column in texts:
             self._check_size(column, pending.lines)
+            if section is None and column.null_count() < len(column):
+                self.valued.add(column.name)
         numbers = {LINE: pending.lines} | {group_column(g): o for g, o in pending.groups.items()}
         return pl.DataFrame(texts + [pl.Series(n, cells, pl.Int64) for n, cells in numbers.items()])
 
@@ -120,6 +125,7 @@ class Ignored:
 
     def __init__(self) -> None:
         self.names: dict[str, None] = {}
+        self._members: dict[tuple[Place, str], None] = {}
 
     def add(self, name: str) -> None:
         if len(self.names) <= NAMES_IN_A_NOTICE:
@@ -129,6 +135,20 @@ class Ignored:
         listed = ", ".join(map(repr, list(self.names)[:NAMES_IN_A_NOTICE]))
         return listed + (" and others" if len(self.names) > NAMES_IN_A_NOTICE else "")
 
-    def notices(self) -> Iterator[Notice]:
+    def add_member(self, name: str, place: Place, path: str = "") -> None:
+        """A name inside a record, at a place where it may be the misspelling of another."""
+        self.add(path + name)
+        if len(self._members) < _MAX_MEMBERS:
+            self._members[place, name[:100]] = None
+
+    def review(self, valued: Set[str]) -> Iterator[Notice]:
+        """Refuses a document that lacks a field throughout, and has a name much like it."""
         if self.names:
             yield Notice(f"Not declared, and so ignored: {self}.")
+        for place, name in self._members:
+            if declared := place.resembling(name, valued):
+                message = (
+                    f"No record has a value for {declared!r}, and the undeclared {name!r} is much "
+                    "like it. Correct the file, set the field's `path`, or declare both."
+                )
+                raise Unreadable("BAD_HEADER", message)

@@ -1,7 +1,8 @@
 """The paths that a source names in a JSON or XML document, merged into one tree."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
+from difflib import SequenceMatcher
 from functools import cached_property
 
 from loadbay.diagnostics.findings import Findings
@@ -33,6 +34,14 @@ class Place:
         """Ignoring a name that differs from a declared one only in its style would lose a value."""
         declared = self._by_letters.get(_letters(name))
         return declared and f"{name[:100]!r} is probably meant to be the declared {declared!r}."
+
+    def resembling(self, name: str, valued: Set[str]) -> str | None:
+        """A step from here that leads to none of the `valued` fields, and is spelt like `name`."""
+        for step, child in self.children.items():
+            fields = [each for place in child.walk() for each in place.fields]
+            if valued.isdisjoint(fields) and any(_are_alike(name, own) for own in (step, *fields)):
+                return step
+        return None
 
     @cached_property
     def _by_letters(self) -> dict[str, str]:
@@ -69,6 +78,12 @@ def outline(
 
 def _letters(name: str) -> str:
     return (name[:1] + name[1:].replace("_", "").replace("-", "")).replace(" ", "").casefold()
+
+
+def _are_alike(one: str, other: str) -> bool:
+    """Another first letter makes another word, as with `Strd` and `Ustrd`."""
+    one, other = (_letters(name.lstrip("@")) for name in (one, other))
+    return one[:1] == other[:1] and SequenceMatcher(None, one, other).ratio() >= 0.85
 
 
 def _is_within(inner: Steps, outer: Steps) -> bool:

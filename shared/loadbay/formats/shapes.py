@@ -29,9 +29,10 @@ class Declared:
         return replace(self, layers=(*self.layers, reading.fields))
 
     def shape(self, format_name: str) -> Shape:
-        """The nesting of an XSD is that of XML. The other formats have the flattened names."""
-        fields = self.type.fields if format_name == "xml" else ()
-        paths = {field.name: field.path for field in fields if field.path}
+        """XML and JSON have the nesting of an XSD. The other formats have the flattened names."""
+        paths = {field.name: field.path for field in self.type.fields if field.path}
+        if format_name != "xml":
+            paths = _in_json(paths) if format_name in ("json", "jsonl") else {}
         settings = [pair for layer in self.layers for pair in layer.items()]
         paths |= {name: each.path for name, each in settings if each.path}
         return Shape(
@@ -45,6 +46,15 @@ class Declared:
                 name: layer[name].over(result[name]) for name in layer.keys() & result.keys()
             }
         return result
+
+
+def _in_json(paths: Mapping[str, str]) -> dict[str, str]:
+    """Attributes are members too. Those of an element with a value go beside it, as `amt_ccy`."""
+    found = {
+        name: path.replace("/@", "_" if path.rpartition("/")[0] in paths.values() else "/")
+        for name, path in paths.items()
+    }
+    return {name: path for name, path in found.items() if "/" in path}
 
 
 def declare_inline(name: str, nodes: Iterable[Yaml], findings: Findings) -> Declared | None:

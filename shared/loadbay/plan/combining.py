@@ -8,10 +8,11 @@ import polars as pl
 from loadbay.expressions.programs import Value, compile_keys
 from loadbay.expressions.tree import Call, Node, conjuncts, names
 from loadbay.plan.graph import CombineNode
-from loadbay.plan.joins import Join
+from loadbay.plan.joins import DOCUMENT, Join
 from loadbay.plan.spool import stacked
 from loadbay.plan.streams import Layout, Stream, places
 from loadbay.plan.tally import without
+from loadbay.records.columns import RECORD_BITS, ROW
 from loadbay.records.types import RecordType
 
 Equality = tuple[Node, Node]  # A value of the earlier inputs, and one of the input to be joined.
@@ -89,11 +90,16 @@ def _join(
     keys = tuple(f"$key.{index}" for index in range(len(pairs)))
     own_keys, other_keys = (dict(zip(keys, side, strict=True)) for side in zip(*pairs, strict=True))
     output = f"{other.name}:joined"
+    # Every document has its own results for the same groups, and a row must not get another's.
+    is_by_document = other.is_rolled_up and own.sources <= other.sources
     join = Join(
         node=node.name.text,
-        inputs=(_keyed(node, own, own_keys, layout), _keyed(node, other, other_keys, layout)),
+        inputs=(
+            _keyed(node, own, own_keys, is_by_document, layout),
+            _keyed(node, other, other_keys, is_by_document, layout),
+        ),
         output=output,
-        keys=keys,
+        keys=(*keys, DOCUMENT) if is_by_document else keys,
         other=qualifier,
         other_columns=_read_of(node, other).schema,
         match=node.match,
@@ -122,13 +128,21 @@ def _read_of(node: CombineNode, input: Stream) -> RecordType:
     return RecordType(input.name, tuple(each for each in input.record.fields if each.name in read))
 
 
-def _keyed(node: CombineNode, input: Stream, keys: Mapping[str, Value], layout: Layout) -> str:
+def _keyed(
+    node: CombineNode,
+    input: Stream,
+    keys: Mapping[str, Value],
+    is_by_document: bool,
+    layout: Layout,
+) -> str:
     """Lays the step that works out one side's keys, and returns the name of its stream."""
     fields = list(_read_of(node, input).by_name)
 
     def work(frame: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
         results = {name: value.evaluate(frame) for name, value in keys.items()}
         columns = [values.alias(name) for name, (values, _) in results.items()]
+        if is_by_document:
+            columns.append((frame.get_column(ROW) // (1 << RECORD_BITS)).alias(DOCUMENT))
         faults = stacked([failed for _, failed in results.values()])
         return without(frame[[*fields, *places(frame)]].hstack(columns), faults), faults
 

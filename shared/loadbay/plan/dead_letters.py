@@ -15,6 +15,7 @@ from loadbay.records.conform import lexical_text
 
 _ID, _TRIGGER, _SCOPE = "_cxl_dlq_id", "_cxl_dlq_trigger_id", "_cxl_dlq_scope"
 _SOURCE, _FILE, _ROW = "_cxl_dlq_source", "_cxl_dlq_source_file", "_cxl_dlq_source_row"
+_FORMAT = "_cxl_dlq_source_format"
 _STAGE, _CATEGORY, _DETAIL = "_cxl_dlq_stage", "_cxl_dlq_error_category", "_cxl_dlq_error_detail"
 
 _NO_FAULTS = pl.DataFrame(schema={**FAULTS, STAGE: pl.String})
@@ -31,7 +32,7 @@ def dead_letter_columns(sources: Sequence[Source]) -> list[str]:
     fields = [name for source in sources if source.record for name in source.record.by_name]
     sections = [section for source in sources for section in source.sections]
     groups = [group_column(section.name) for section in sections if section.is_group]
-    reasons = [_ID, _SOURCE, _FILE, _ROW, _SCOPE, _STAGE, _CATEGORY, _DETAIL, _TRIGGER]
+    reasons = [_ID, _SOURCE, _FILE, _FORMAT, _ROW, _SCOPE, _STAGE, _CATEGORY, _DETAIL, _TRIGGER]
     return list(dict.fromkeys([*fields, *doc_fields(sections), *groups, *reasons]))
 
 
@@ -42,19 +43,40 @@ def dead_letters(tally: Tally, batch_id: str, columns: Sequence[str]) -> Iterato
             continue
         sections = list(doc_fields(document.source.sections).values())
         prefix = f"{batch_id}-{document.ordinal}-"
-        is_whole = document.is_rejected and not document.is_remainder
-        for records in _with_causes(tally.arrived.between(*document.rows), faults, document):
+        arrived = tally.arrived.between(*document.rows)
+        scope = _scope(document, arrived)
+        for records in _with_causes(arrived, faults, document):
             letters = document.envelope.attach(records, sections).with_columns(
                 (prefix + ORDINAL.cast(pl.String)).alias(_ID),
                 (prefix + pl.col(_TRIGGER).cast(pl.String)).alias(_TRIGGER),
                 pl.lit(document.source.name).alias(_SOURCE),
                 pl.lit(document.name).alias(_FILE),
+                pl.lit(document.format, pl.String).alias(_FORMAT),
                 ORDINAL.alias(_ROW),
-                pl.lit("document" if is_whole else "record").alias(_SCOPE),
+                pl.lit(scope).alias(_SCOPE),
             )
             absent = pl.repeat(None, letters.height, dtype=pl.String, eager=True)
             cells = {name: letters.get_column(name, default=absent) for name in columns}
             yield pl.DataFrame({name: lexical_text(values) for name, values in cells.items()})
+
+
+def _scope(document: Document, arrived: Shelf) -> str:
+    """Only dead letters that hold all of their file may be loaded in its place."""
+    if document.is_remainder or not document.is_rejected:
+        return "record"
+    groups = document.occurrences.items()
+    has_all_groups = all(_occurrences_in(arrived, group) == count for group, count in groups)
+    return "document" if document.is_read_whole and has_all_groups else "incomplete"
+
+
+def _occurrences_in(arrived: Shelf, group: str) -> int:
+    """How many of the group's occurrences have a record. They follow each other in the file."""
+    count, last = 0, -1
+    for records in arrived:
+        ordinals = records.get_column(group_column(group)).drop_nulls()
+        count += ordinals.filter(ordinals != last).n_unique()
+        last = ordinals[-1] if len(ordinals) else last
+    return count
 
 
 def _with_causes(arrived: Shelf, faults: Shelf, document: Document) -> Iterator[pl.DataFrame]:

@@ -15,6 +15,7 @@ from loadbay.plan.tally import faults_of, of_document, staged
 from loadbay.records.columns import ROW
 from loadbay.records.faults import storable
 
+DOCUMENT = "$document"  # One of the keys, where rows match only within their document.
 _MATCHES = "$matches"
 
 
@@ -108,7 +109,7 @@ class Join:
             nulls = (pl.lit(None, kind).alias(name) for name, kind in self.other_columns.items())
             joined.add(unmatched.drop(self.keys).with_columns(nulls))
         elif self.on_miss == "error":
-            keys = pl.col(self.keys).cast(pl.String).fill_null("")
+            keys = pl.col(self.keys).exclude(DOCUMENT).cast(pl.String).fill_null("")
             value = storable(pl.concat_str(keys, separator=", "))
             message = pl.format("No record of '{}' matches '{}'.", pl.lit(self.other), value)
             yield from staged(faults_of(unmatched, "NO_MATCH", message, value=value), self.node)

@@ -86,6 +86,7 @@ class _Reading:
             envelope=Envelope(flow.tally.spool, source.sections if source else (), facts),
             all_or_nothing=plan.fail_fast or _is_rejected_whole(source),
             is_remainder=start.is_remainder,
+            format=start.format,
         )
         flow.tally.documents.append(self.document)
         # The whole file has passed its controls, which a part of it never could.
@@ -113,6 +114,7 @@ class _Reading:
         # With a part of its envelope unread, records would fail for reasons that mislead.
         if end.faults or (source := self.document.source) is None:
             return
+        self.document.is_read_whole = True
         for records in self._waiting or ():
             self._tally.fail(self._flow.send(self._stream, records))
         for section in source.sections:
@@ -125,6 +127,7 @@ class _Reading:
         stream = f"{self._stream}.{group}"
         if stream in self._flow.steps or self._audit.covers(group):
             for rows in self.document.envelope.occurrences(group, self.document.ordinal):
+                self.document.occurrences[group] += rows.height
                 self._tally.lines.add(rows[[ROW, LINE]])
                 self._tally.fail(self._flow.send(stream, rows.drop(LINE)))
 

@@ -51,7 +51,13 @@ class NodeConfig(Config):
         return name
 
 
-class TransformConfig(Config):
+class Settings(Config):
+    """A node's `config`, which may say the node's name again."""
+
+    name: str | None = None
+
+
+class TransformConfig(Settings):
     cxl: str
 
 
@@ -59,7 +65,7 @@ class AggregateConfig(TransformConfig):
     group_by: Names = Field(default_factory=list)
 
 
-class RouteConfig(Config):
+class RouteConfig(Settings):
     conditions: Annotated[dict[str, str], Field(min_length=1)]
     default: str | None = None
 
@@ -70,7 +76,7 @@ class CombineConfig(TransformConfig):
     on_miss: graph.OnMiss = "null_fields"
 
 
-class SinkConfig(Config):
+class SinkConfig(Settings):
     store: str
     key: SomeNames
     mode: graph.WriteMode = "upsert"
@@ -78,6 +84,6 @@ class SinkConfig(Config):
     version: str | None = None
 
 
-class SendConfig(Config):
+class SendConfig(Settings):
     topic: Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,249}$")]
     key: Names = Field(default_factory=list)

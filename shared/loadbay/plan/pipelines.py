@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from loadbay.diagnostics.config import Config, Yaml, read_yaml
+from loadbay.diagnostics.config import Yaml, read_yaml
 from loadbay.diagnostics.findings import Findings
 from loadbay.expressions.cxl import parse_expression, parse_program
 from loadbay.expressions.tree import Node, Program
@@ -93,7 +93,7 @@ def _route(name: Name, inputs: Inputs, yaml: Yaml, findings: Findings) -> GraphN
 
 
 def _merge(name: Name, inputs: Inputs, yaml: Yaml, findings: Findings) -> GraphNode | None:
-    yaml.parse(Config, findings)
+    yaml.parse(keys.Settings, findings)
     return graph.MergeNode(name, inputs)
 
 

@@ -1,6 +1,7 @@
 """The account of a batch while it is judged: its documents, and what has failed in them."""
 
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, field
 
 import polars as pl
 
@@ -52,6 +53,10 @@ class Document:
     envelope: Envelope
     all_or_nothing: bool
     is_remainder: bool  # Dead letters of a file whose other records were loaded.
+    format: str | None
+    is_read_whole: bool = False
+    # How often each group occurs, of those that a node or a control reads.
+    occurrences: Counter[str] = field(default_factory=Counter)
     read: int = 0
     failed: int = 0  # Records with a fault of their own.
     own_faults: int = 0  # Those of no record.
@@ -131,7 +136,7 @@ class Tally:
             return
         most = document.source.config.max_rejected
         if most is not None and document.failed > _count(most, document.read):
-            allowed = f"{most:,.0f}" if most >= 1 else f"{most * 100:g}%"
+            allowed = f"{most:,.0f}" if most.is_integer() else f"{most * 100:g}%"
             message = (
                 f"{document.failed:,} of {document.read:,} records failed, "
                 f"and max_rejected allows {allowed}."

@@ -128,7 +128,7 @@ class Members:
                 self._learn(key)
 
     def _learn(self, key: str) -> None:
-        self._ignored.add(self._path + key)
+        self._ignored.add_member(key, self._place, self._path)
         if len(self._keys) < _MAX_KEYS and len(key) < 200 and not UNUSABLE_IN_A_KEY.search(key):
             self._keys[key] = None
 

@@ -43,7 +43,7 @@ class JsonReader:
             yield from gatherer.frames(read_lines(text, self.root, gatherer, limits))
         else:
             yield from self._document(Scanner(text, limits), gatherer, self.record_path, ignored)
-        yield from ignored.notices()
+        yield from ignored.review(gatherer.valued)
 
     def _document(
         self, scanner: Scanner, gatherer: Gatherer, path: Steps, ignored: Ignored

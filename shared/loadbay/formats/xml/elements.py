@@ -108,7 +108,7 @@ def _pass_over(name: str, place: Place, row: Row, ignored: Ignored) -> None:
     if why := place.misspelling(name):
         row[0] = why
     else:
-        ignored.add(name)
+        ignored.add_member(name, place)
 
 
 def _own_text(element: Element) -> str:

@@ -48,7 +48,7 @@ class XmlReader:
             raise Unreadable("MALFORMED", message)
         if walker.strays.names and not walker.has_records:
             raise no_records(layout.record_path, str(walker.strays))
-        yield from walker.ignored.notices()
+        yield from walker.ignored.review(gatherer.valued)
 
     def _layout(self, markup: Markup) -> Layout:
         """Without `record_path`, the records are the children of the root, whatever its name."""
