@@ -35,8 +35,15 @@ def parsed(folder, content):
         ),
         (b"name: a\nitmes: []", "2:1: E102 Unknown key 'itmes'. Did you mean 'items'?"),
         (b"name: a\nzebra: 1", "2:1: E102 Unknown key 'zebra'."),
+        (b"name: a\nmode: upsert", "2:1: E102 The key 'mode' belongs at another level."),
         (b"", "1:1: E103 The key 'name' is missing."),
-        (b"name:", "1:6: E104 The value of 'name' is wrong: it should be a valid string."),
+        (b"name: []", "1:7: E104 The value of 'name' is wrong: it should be text."),
+        (
+            b"name: 7",
+            "1:7: E104 The value '7' of 'name' is wrong: it should be text, "
+            "in quotes if it looks like a number, a date, true, false or null.",
+        ),
+        (b"name: a\nitems: b", "2:8: E104 The value 'b' of 'items' is wrong: it should be a list."),
         (
             b"name: a\nitems: [{mode: upsret}]",
             "2:16: E104 The value 'upsret' of 'mode' is wrong: it should be 'upsert' or 'insert'. "

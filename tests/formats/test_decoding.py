@@ -65,8 +65,8 @@ def test_each_file_of_a_zip_goes_to_the_source_that_names_it():
     ]
     assert codes(documents) == ["NO_SOURCE", "EMPTY_DOCUMENT"]
     assert documents[1].faults[0][2] == (
-        "The file's name does not select a source: 'orders' takes orders-*.csv; "
-        "'prices' takes prices.csv."
+        "The file's name does not select a source: 'orders' takes in/orders-*.csv; "
+        "'prices' takes lists/prices.csv."
     )
 
 
@@ -92,6 +92,21 @@ def test_files_that_cannot_be_unpacked(data, code):
 @pytest.mark.parametrize("charset", ["klingon", "hex", "unicode_escape", "a\0"])
 def test_an_unknown_charset_is_refused(charset):
     assert codes([read(ANY, DATA, charset=charset)]) == ["INVALID_ENCODING"]
+
+
+@pytest.mark.parametrize(
+    ("name", "taker"),
+    [
+        ("in/b/1.csv", "./b/*.csv"),
+        ("a/1.csv", "./a/*.csv"),
+        ("Prices.csv", "prices.csv"),
+        ("1.csv", None),
+    ],
+)
+def test_the_source_that_names_a_file_most_closely_takes_it(name, taker):
+    config = "{type: csv, glob: '%s', schema: [{name: id, type: int}]}"
+    sources = [source(config % glob, glob) for glob in ("./a/*.csv", "./b/*.csv", "prices.csv")]
+    assert [document.source for document in read_all(sources, [file("id\n1", name)])] == [taker]
 
 
 def test_an_unnamed_upload_goes_to_the_only_source():

@@ -18,10 +18,11 @@ LINES = ["HB9", "OAnn", "D 1 4.00", "#xyz", "R 1a,b", "C2", "D 3    1", "OBo", "
     [
         (ORDERS_CSV, "\n".join(CSV)),
         (ORDERS_CSV, "\r\n".join(line + ",," for line in CSV)),
+        (ORDERS_CSV, "\n".join(CSV).replace(",", ";").replace("a;b", "a,b")),
         (ORDERS_FIXED_WIDTH, "\n".join(LINES)),
         (ORDERS_FIXED_WIDTH, "".join(line.ljust(8) for line in LINES)),
     ],
-    ids=["csv", "trailing separators", "fixed-width", "no line ends"],
+    ids=["csv", "trailing separators", "semicolons", "fixed-width", "no line ends"],
 )
 def test_records_sections_and_groups(config, text, size):
     with blocks_of(size):
@@ -37,6 +38,12 @@ def test_records_sections_and_groups(config, text, size):
         "order": [("Ann", 0), ("Bo", 1)],
         "total": [(2, 0), (0, 1)],
     }
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_a_sep_line_names_the_delimiter(end):
+    document = read(source(ORDERS_CSV), end.join(["sep=|", "H|B9", "D|1|4"]))
+    assert (document.rows, document.lines) == ([("item", 1, Decimal(4), None, None)], [3])
 
 
 def test_a_field_is_required_only_of_the_record_types_that_have_it():

@@ -19,12 +19,27 @@ XSD = """<schema xmlns="http://www.w3.org/2001/XMLSchema">
 </sequence></complexType></element></schema>"""
 
 
+def through_codec(folder, xsd, manifest):
+    findings = Findings()
+    (folder / "o.xsd").write_text(xsd)
+    (folder / "codec-manifest.yaml").write_text(manifest)
+    return compile_text("", findings, codec=load_codec(folder.parent, folder.name, findings))
+
+
 @pytest.fixture(scope="module")
 def orders(tmp_path_factory):
-    folder, findings = tmp_path_factory.mktemp("codec"), Findings()
-    (folder / "o.xsd").write_text(XSD)
-    (folder / "codec-manifest.yaml").write_text("formats: [csv, json, jsonl, xml]")
-    return compile_text("", findings, codec=load_codec(folder.parent, folder.name, findings))
+    return through_codec(tmp_path_factory.mktemp("codec"), XSD, "formats: [csv, json, jsonl, xml]")
+
+
+def test_the_record_path_finds_the_record_in_an_xsd_of_the_whole_document(tmp_path):
+    xsd = XSD.replace(
+        '<element name="o">',
+        '<element name="all"><complexType><sequence><choice><element name="o" maxOccurs="2">',
+    ).replace("</schema>", "</choice></sequence></complexType></element></schema>")
+    source = through_codec(tmp_path, xsd, "{formats: [xml], xml: {record_path: /all/o}}")
+    record = '<o><amt ccy="EUR">4</amt></o>'
+    assert read(source, f"<all>{record * 2}</all>").rows == [(4, "EUR", None, None, None)] * 2
+    assert [code for _, code, _ in read(source, f"<all>{record * 3}</all>").faults] == ["MALFORMED"]
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """Envelopes, controls, roll-ups and dead letters, from the bytes of files to the verdict."""
 
 import json
+import re
 from dataclasses import replace
 from datetime import date
 from decimal import Decimal
@@ -99,6 +100,22 @@ def test_dead_letters_are_read_by_the_rules_of_the_format_that_they_arrived_in()
     files = {"a.json": '[{"id": "one", "rate": 1.250}]', "b.csv": "id,rate\none,1.250\n"}
     corrected = dead_letter_csv(plan, files).replace("\none,", "\n1,")
     assert judged(plan, corrected).rows("out") == [(1, Decimal("1.25")), (1, 1250)]
+
+
+def test_sorted_dead_letters_keep_their_order_and_their_files_of_one_name():
+    text = """
+    nodes:
+    - type: source
+      name: rows
+      config: {type: csv, dlq_granularity: document, schema: [{name: n, type: int}]}
+    - {type: sink, name: out, input: rows, config: {store: a, key: n}}
+    """
+    plan = compiled(text, CONTINUE)
+    files = {f"{first}.csv": f"n\n{first}\nx\n{first + 20}\n" for first in range(11)}
+    header, *rows = re.sub(r"\d+\.csv", "same.csv", dead_letter_csv(plan, files)).splitlines()
+    result = judged(plan, "\n".join([header, *reversed(rows)]).replace("\nx,", "\n99,"))
+    assert result.statuses == ["accepted"] * 11
+    assert result.rows("out") == [(n,) for first in range(11) for n in (first, 99, first + 20)]
 
 
 def test_a_file_that_matches_no_source_is_rejected_alone(payments):

@@ -1,12 +1,19 @@
+import os
+import subprocess
+import sys
 from datetime import UTC, date, datetime
 from decimal import Decimal as D
+from pathlib import Path
 
+import polars as pl
 import pytest
 from pydantic import ValidationError
 
-from loadbay.records.cells import Spelling
+from loadbay.records.cells import CellReader, Spelling
+from loadbay.records.columns import ROW
 from loadbay.records.conventions import Conventions
 from loadbay.records.inline import InlineField
+from loadbay.records.types import RecordType
 from tests.records.schemas import field_of, inline, read, restriction
 
 TYPE, RANGE = "WRONG_TYPE", "OUT_OF_RANGE"
@@ -140,6 +147,30 @@ def test_a_json_number_is_never_read_as_grouped():
     assert read(inline("decimal"), ["1.234"], Spelling.JSON, **german) == [D("1.234")]
 
 
+def test_the_message_names_no_setting_that_json_ignores():
+    _, faults = CellReader(RecordType("r", (inline("decimal"),)), {}, Spelling.JSON).read(
+        pl.DataFrame({"v": ["1,5"], ROW: [0]})
+    )
+    assert faults["message"].item() == (
+        "The value '1,5' of 'v' is not a decimal number such as -1234.56. "
+        "The setting `null_markers` lists what means no value."
+    )
+
+
+def test_no_result_depends_on_the_zone_or_the_locale_of_the_process():
+    script = (
+        "from tests.records.schemas import inline, read\n"
+        "cells = ['1 Jul 2026 12:00', '2026-06-01T09:00:00+05:30', '2026-03-08T02:30:00']\n"
+        "own = {'timezone': 'America/New_York', 'date_formats': '%d %b %Y %H:%M'}\n"
+        "print(*read(inline('date_time'), cells, **own), sep='|')"
+    )
+    elsewhere = {**os.environ, "TZ": "Asia/Tokyo", "LC_ALL": "de_DE.UTF-8"}
+    printed = subprocess.check_output(
+        [sys.executable, "-c", script], cwd=Path(__file__).parents[2], env=elsewhere, text=True
+    )
+    assert printed == f"{utc(2026, 7, 1, 16)}|{utc(2026, 6, 1, 3, 30)}|{RANGE}\n"
+
+
 def test_a_field_overrides_only_what_it_sets():
     source = Conventions(timezone="UTC", decimal_comma=True, null_markers="-")
     own = InlineField(name="v", type="decimal", decimal_comma=False).over(source)
@@ -163,8 +194,10 @@ def test_a_field_overrides_only_what_it_sets():
             "'implied_decimals' does not apply to the type int",
         ),
         ({"type": "decimal", "precision": 2, "scale": 3}, "needs a 'scale' that is no larger"),
+        ({"type": "int", "name": "$row"}, "a field's name cannot start with"),
+        ({"type": "int", "name": "^a$"}, "a field's name cannot start with"),
     ],
 )
 def test_settings_that_cannot_work_are_refused(settings, reason):
     with pytest.raises(ValidationError, match=reason):
-        InlineField(name="v", **settings)
+        InlineField(**{"name": "v", **settings})

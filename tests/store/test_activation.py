@@ -72,7 +72,7 @@ async def test_a_migration_out_of_order_is_refused(db):
     [
         (f"{ADD_NOTE};\n  ALTR TABLE", "2:3", 'syntax error at or near "ALTR"'),
         (
-            f"{ADD_NOTE}; COMMIT; SELECT 1",
+            f"{ADD_NOTE}; ROLLBACK; SELECT 1",
             "1:1",
             "EXECUTE of transaction commands is not implemented",
         ),

@@ -9,6 +9,7 @@ TABLE = "CREATE TABLE item (id int PRIMARY KEY, qty int NOT NULL)"
 NARROW = "CREATE TABLE item (id int PRIMARY KEY, qty smallint NOT NULL)"
 KEYLESS = "CREATE TABLE item (id int, qty int NOT NULL)"
 NO_INDEX = f"{HERE}: E513 The table 'item' has no unique index on exactly the key (id)."
+ONE_TRANSACTION = "cannot run inside the one transaction of an activation"
 NO_QTY = f"{HERE}: E510 The table 'item' has no column 'qty' for the field 'qty'."
 
 
@@ -98,6 +99,20 @@ def test_a_column_that_does_not_hold_its_field(tmp_path, value, column, shown, n
 )
 def test_migrations_that_do_not_fit(tmp_path, migrations, expected):
     assert define(tmp_path, {"id": INT, "qty": INT}, *migrations)[1] == [expected]
+
+
+@pytest.mark.parametrize(
+    ("statement", "reason"),
+    [
+        ("create index concurrently i on item (qty)", ONE_TRANSACTION),
+        ("COMMIT; COMMENT ON TABLE item IS 'a, ) b'", ONE_TRANSACTION),
+        ("CREATE TABLE other (id int,\n)", "has a comma before a closing bracket"),
+    ],
+)
+def test_a_statement_that_the_database_would_refuse(tmp_path, statement, reason):
+    assert define(tmp_path, {"id": INT, "qty": INT}, f"{TABLE};\n{statement}")[1] == [
+        f"{V1}:2:1: E502 The statement that starts here {reason}."
+    ]
 
 
 def test_an_optional_field_needs_a_nullable_column(tmp_path):

@@ -20,6 +20,13 @@ Key = str | int
 # The keys under which someone may have written a secret, whose value no finding repeats.
 _SECRET_KEY = re.compile(r"'(auth|apikey|value|sql|\w+[-_]ref)'")
 
+# In the words of YAML, where pydantic has those of Python.
+_REASONS = {
+    **dict.fromkeys(["model_type", "dict_type"], "it should be a block of keys"),
+    **dict.fromkeys(["tuple_type", "list_type"], "it should be a list"),
+    "string_type": "it should be text",
+}
+
 
 class Config(BaseModel):
     """A block of settings. A key may be written with hyphens or with underscores."""
@@ -103,14 +110,18 @@ class Yaml:
                 node, name = child, f"'{key}'" if isinstance(key, str) else name
         last = str(error["loc"][-1]) if error["loc"] else ""
         if error["type"] == "extra_forbidden":
+            message = f"Unknown key '{last}'."
             hint = closest(last, _keys(model, hyphens="_" not in last))
-            findings.add("E102", node.key_position, f"Unknown key '{last}'.", hint)
+            if hint == last:
+                message, hint = f"The key '{last}' belongs at another level.", ""
+            findings.add("E102", node.key_position, message, hint)
         elif error["type"] == "missing":
             findings.add("E103", node.position, f"The key '{last}' is missing.")
         else:
             reason = error["msg"].removeprefix("Value error, ").replace("Input should", "it should")
-            if error["type"] == "model_type":
-                reason = "it should be a block of keys"
+            reason = _REASONS.get(error["type"], reason)
+            if error["type"] == "string_type" and not isinstance(node.value, dict | list):
+                reason += ", in quotes if it looks like a number, a date, true, false or null"
             is_hidden = isinstance(node.value, dict | list | None) or _SECRET_KEY.fullmatch(name)
             shown = "" if is_hidden else f" '{node.value}'"
             choices = error.get("ctx", {}).get("expected", "").split("'")[1::2]
@@ -154,7 +165,7 @@ def _problem(error: Exception) -> str:
     """The parser's reason, cut short of any value that it quotes, which may be a secret."""
     if isinstance(error, UnicodeError):
         return "the file is not UTF-8 text"
-    reason = str(getattr(error, "problem", None) or error).partition("\n")[0]
+    reason = str(getattr(error, "problem", None) or error).partition("\n")[0].removeprefix("but ")
     return re.sub(r"( with value|(?<=undefined alias)).*", "", reason)
 
 

@@ -26,12 +26,13 @@ class Codec:
     def formats(self) -> tuple[str, ...]:
         return self.manifest.formats
 
-    def record_type(self, findings: Findings) -> RecordType | None:
+    def record_type(self, findings: Findings, xml_path: str = "") -> RecordType | None:
         """Asked for only where it is needed: an XSD for whole documents may have no flat type."""
         if self.schema is None:
             return None
+        steps = [step.rpartition(":")[2] for step in xml_path.removeprefix("/").split("/")]
         return self.schema.record_type(
-            self.manifest.element, self.node["element"].position, findings
+            self.manifest.element, self.node["element"].position, findings, steps
         )
 
 

@@ -4,7 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import chain, groupby
+from operator import itemgetter
 from tempfile import SpooledTemporaryFile
 from typing import IO
 
@@ -22,9 +23,17 @@ from loadbay.records.cells import CellReader, Spelling
 from loadbay.records.columns import LINE, group_column
 from loadbay.records.types import Field, Kind, RecordType, ValueType
 
-_ID = "_cxl_dlq_id"
+_ID, _ROW = "_cxl_dlq_id", "_cxl_dlq_source_row"
 _ORIGIN = ("_cxl_dlq_source_file", "_cxl_dlq_source", "_cxl_dlq_source_format", "_cxl_dlq_scope")
+_RUN = "$run"
+_RUN_ROWS, _RUN_BYTES = 10_000, 32 * MB  # Of the rows that are put in order together.
 _HEADER = re.compile(rb'(?:\xef\xbb\xbf)?(?:sep=.\s+)?(?:[^\r\n]*[,;\t])?"?_cxl_dlq_id"?[,;\t\r\n]')
+
+# Files may share a name, so each is told by the id without its row. A row added by hand has none.
+_DOCUMENT = pl.col(_ID).str.extract(r"^(.+)-\d+$").forward_fill().backward_fill().over(_ORIGIN)
+_ORDINAL = pl.col(_ROW).cast(pl.Int64, strict=False).forward_fill().over(_ORIGIN).fill_null(0)
+
+_Part = tuple[int, int, int]  # Its run of rows, and its start and size in the spool.
 
 
 @dataclass(frozen=True)
@@ -43,18 +52,20 @@ def is_dead_letters(document: File) -> bool:
 
 
 def originals(file: File, sources: Sequence[Source], limits: Limits) -> Iterator[Original]:
-    """The rows are gathered by document first, since a spreadsheet may have sorted them."""
+    """The rows are put back in order first, since a spreadsheet may have sorted them."""
     with SpooledTemporaryFile(max_size=4 * MB) as spool:
-        places: dict[tuple[str | None, ...], list[tuple[int, int]]] = defaultdict(list)
+        places: dict[tuple[str | None, ...], list[_Part]] = defaultdict(list)
         for frame in _rows(file, sources, limits):
-            for origin, part in frame.partition_by(_ORIGIN, as_dict=True).items():
+            placed = frame.with_columns(_DOCUMENT, _ORDINAL, (_ORDINAL // _RUN_ROWS).alias(_RUN))
+            for key, part in placed.partition_by(_ID, *_ORIGIN, _RUN, as_dict=True).items():
                 data = part.write_ipc_stream(None).getvalue()
-                places[origin].append((spool.tell(), spool.write(data)))
+                places[key[:-1]].append((key[-1], spool.tell(), spool.write(data)))
             if len(places) > limits.max_files:
                 raise past_limit("The number of files", limits, "max_files")
-        for (name, source, format_name, scope), parts in places.items():
+        for origin in sorted(places, key=_in_order_of_arrival):
+            _, name, source, format_name, scope = origin
             original = replace(file, name=name or file.name, source=source or file.source)
-            yield Original(original, format_name, scope, _read_back(spool, parts))
+            yield Original(original, format_name, scope, _read_back(spool, places[origin]))
 
 
 def decoder(source: Source, format_name: str) -> Decoder:
@@ -102,7 +113,7 @@ def _rows(file: File, sources: Sequence[Source], limits: Limits) -> Iterator[pl.
     blocks = cut_blocks(read_text(file.stream, file.charset), limits)
     first = next(blocks)
     sections = [section for source in sources for section in source.sections]
-    always = [*_ORIGIN, *(group_column(each.name) for each in sections if each.is_group)]
+    always = [_ID, _ROW, *_ORIGIN, *(group_column(each.name) for each in sections if each.is_group)]
     always += [column for section in sections for column in _doc_columns(section).values()]
     fields = [name for source in sources if source.record for name in source.record.by_name]
     header = HeaderFinder(Shape(_as_text([*fields, *always])), ",").find(first, limits)
@@ -122,7 +133,19 @@ def _as_text(names: Iterable[str]) -> RecordType:
     return RecordType("dead letter", tuple(fields))
 
 
-def _read_back(spool: IO[bytes], parts: list[tuple[int, int]]) -> Iterator[pl.DataFrame]:
-    for start, size in parts:
-        spool.seek(start)
-        yield pl.read_ipc_stream(spool.read(size))
+def _in_order_of_arrival(origin: tuple[str | None, ...]) -> tuple[str, str]:
+    batch, _, document = (origin[0] or "").rpartition("-")
+    return batch, document.zfill(10)
+
+
+def _read_back(spool: IO[bytes], parts: list[_Part]) -> Iterator[pl.DataFrame]:
+    for _, run in groupby(sorted(parts), itemgetter(0)):
+        frames, held = [], 0
+        for _, start, size in run:
+            spool.seek(start)
+            frames.append(pl.read_ipc_stream(spool.read(size)))
+            if (held := held + size) > _RUN_BYTES:
+                yield pl.concat(frames).sort(_ROW, maintain_order=True)
+                frames, held = [], 0
+        if frames:
+            yield pl.concat(frames).sort(_ROW, maintain_order=True)

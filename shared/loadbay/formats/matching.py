@@ -1,5 +1,6 @@
 """Chooses the source that a document belongs to, and the format to read it in."""
 
+import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
@@ -9,6 +10,7 @@ from loadbay.formats.reader import Unreadable
 from loadbay.formats.registry import FORMATS
 from loadbay.formats.sources import Source
 
+_WILDCARD = re.compile(r"[*?]|\[.*?\]")
 _ZIP_TYPES = ("application/zip", "application/x-zip-compressed")
 
 # What clients send when they do not know better. Browsers on Windows call a CSV file Excel's.
@@ -40,9 +42,9 @@ def find_source(sources: Sequence[Source], file: File) -> Source:
     if found := [source for source in sources if source.name == file.source]:
         return found[0]
     if file.name:
-        if found := [source for source in sources if _matches(source, file.name)]:
-            return found[0]
-        candidates = [source for source in sources if not _patterns(source)]
+        fits = [_fit(source, file.name) for source in sources]
+        best = max(filter(None, fits), default=None)
+        candidates = [s for s, fit in zip(sources, fits, strict=True) if fit and fit == best]
     else:
         candidates = list(sources)
     if len(candidates) > 1:
@@ -77,16 +79,26 @@ def _formats(formats: Sequence[str], content_type: str | None, name: str | None)
 
 
 def _patterns(source: Source) -> list[str]:
-    paths = [source.config.glob, *source.config.paths]
-    return [PurePosixPath(path).name for path in paths if path]
+    return [str(PurePosixPath(path)) for path in (source.config.glob, *source.config.paths) if path]
 
 
-def _matches(source: Source, file_name: str) -> bool:
-    name, patterns = _base_name(file_name), map(_base_name, _patterns(source))
-    return any(name == pattern or fnmatchcase(name, pattern) for pattern in patterns)
+def _fit(source: Source, file_name: str) -> tuple[int, int] | None:
+    """How many parts of the name match from its end, and how much of the last is spelt out."""
+    if not (patterns := _patterns(source)):
+        return 0, 0
+    fits = []
+    for parts in map(_parts, patterns):
+        pairs = zip(reversed(_parts(file_name)), reversed(parts), strict=False)
+        matches = [name == part or fnmatchcase(name, part) for name, part in pairs]
+        if matches[0]:
+            fits.append(([*matches, False].index(False), len(_WILDCARD.sub("", parts[-1]))))
+    return max(fits, default=None)
 
 
 def _base_name(name: str | None) -> str:
-    """In lower case, without its folders or the suffix of its compression."""
-    last = (name or "").replace("\\", "/").rpartition("/")[2]
-    return last.lower().removesuffix(".gz").removesuffix(".zst")
+    return _parts(name or "")[-1]
+
+
+def _parts(path: str) -> list[str]:
+    """In lower case, without the suffix of its compression."""
+    return path.lower().removesuffix(".gz").removesuffix(".zst").replace("\\", "/").split("/")

@@ -16,6 +16,7 @@ from loadbay.formats.settings import Reading, SourceConfig
 from loadbay.formats.shapes import Declared, declare_inline
 from loadbay.formats.tabular import named_columns
 from loadbay.records.cells import CellReader
+from loadbay.records.conventions import Conventions
 from loadbay.records.types import Field, Kind, RecordType, ValueType
 
 
@@ -83,7 +84,8 @@ class _Compiler:
         if self.config.schema_:
             declared = declare_inline(self.name, self.node["schema"], self.findings)
         elif self.codec and self.codec.schema:
-            record = self.codec.record_type(self.findings)
+            path = self._options("xml")["record_path"].value if "xml" in self.formats else None
+            record = self.codec.record_type(self.findings, str(path or ""))
             manifest, node = self.codec.manifest, self.codec.node
             declared = (
                 Declared(record).with_settings(manifest, node, self.findings) if record else None
@@ -132,6 +134,8 @@ class _Compiler:
         if reader is None:
             return None
         base = self.config.over(self._inherited)
+        if format_name == "edifact":
+            self._refuse_number_marks([declared, *(own for _, own in self.sections)], base)
         spelling = FORMATS[format_name].spelling
         record, variants = declared.type, {}
         if isinstance(reader, MultiRecordReader):
@@ -145,3 +149,12 @@ class _Compiler:
                 for section, own in self.sections
             },
         )
+
+    def _refuse_number_marks(self, types: Iterable[Declared], base: Conventions) -> None:
+        """The reader has made a decimal comma a point by the time that they would apply."""
+        every = (each for declared in types for each in declared.conventions(base).values())
+        if any(each.decimal_comma or each.grouping for each in every):
+            message = (
+                "EDIFACT declares its own decimal mark: remove `decimal_comma` and `grouping`."
+            )
+            self.findings.add("E250", self.node.key_position, message)

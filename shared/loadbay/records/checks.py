@@ -131,7 +131,7 @@ class FieldCheck:
     @cached_property
     def _rules(self) -> list[Rule]:
         form = self._rewrite.form if self._rewrite else form_of(self._simple)
-        hint = settings_hint(self._simple.builtin)
+        hint = settings_hint(self._simple.builtin, self._spelling is Spelling.JSON)
         rules = [
             Rule("REQUIRED", _CLEAN.is_not_null() | TEXT.is_not_null(), ""),
             limit(~_has_nul(CELL).fill_null(False), "has a NUL character, which cannot be stored"),

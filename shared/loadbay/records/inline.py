@@ -23,8 +23,9 @@ class InlineField(Conventions):
 
     @pydantic.model_validator(mode="after")
     def _settings_suit_the_type(self) -> Self:
-        if self.name.startswith("$"):
-            raise ValueError("a field's name cannot start with '$'")
+        # polars takes `*` and `^...$` for patterns of names.
+        if self.name.startswith(("$", "*", "^")):
+            raise ValueError(f"a field's name cannot start with '{self.name[0]}'")
         for setting, kinds in _KINDS_OF_SETTING.items():
             if setting in self.model_fields_set and self.type not in kinds:
                 raise ValueError(f"'{setting}' does not apply to the type {self.type}")

@@ -30,9 +30,11 @@ class Rewrite:
     form: str  # That form, in words.
 
 
-def settings_hint(builtin: str) -> str:
+def settings_hint(builtin: str, is_json: bool) -> str:
     """Names the settings that would read a cell which is not in the expected form."""
     settings = _SETTINGS.get(Kind.DATE if builtin == "time" else BUILTINS[builtin].kind)
+    if is_json and settings and "`grouping`" in settings:  # It has no effect there.
+        return ". The setting `null_markers` lists what means no value"
     return f". {settings}, and `null_markers` lists what means no value" if settings else ""
 
 

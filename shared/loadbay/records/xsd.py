@@ -1,12 +1,13 @@
 """The XSD files of one codec folder, and the record types that they define."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from loadbay.diagnostics.findings import Findings, Position, closest
 from loadbay.records.types import RecordType
 from loadbay.records.xsd_files import Node, SchemaFiles
-from loadbay.records.xsd_records import flatten
+from loadbay.records.xsd_records import flatten, inner_elements
 
 
 @dataclass(frozen=True)
@@ -16,9 +17,11 @@ class Schema:
     complex_types: dict[str, Node]
 
     def record_type(
-        self, name: str | None, position: Position, findings: Findings
+        self, name: str | None, position: Position, findings: Findings, path: Sequence[str] = ()
     ) -> RecordType | None:
-        """A global element or a complex type. Without a name, the only global element."""
+        """A global element or complex type by name, else the one at `path`, else the only one."""
+        if name is None and (element := self._element_at(path)):
+            return flatten(element, findings)
         known = self.complex_types | self.elements
         if name is None and len(self.elements) == 1:
             [name] = self.elements
@@ -34,6 +37,15 @@ class Schema:
             message = f"The XSD has no global element or complex type '{name}'."
             findings.add("E204", position, message, closest(name, known))
         return None
+
+    def _element_at(self, steps: Sequence[str]) -> Node | None:
+        """The declaration of the element that these names lead to from a document's root."""
+        element, within = None, self.elements
+        for step in steps:
+            if (element := within.get(step)) is None:
+                return None
+            within = inner_elements(element)
+        return element
 
 
 def load_schema(root: Path, folder: str, findings: Findings) -> Schema | None:

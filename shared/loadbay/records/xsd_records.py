@@ -1,7 +1,7 @@
 """Flattens an XSD's element or complex type into the fields of a record."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 
 import polars as pl
@@ -50,6 +50,19 @@ def flatten(node: Node, findings: Findings) -> RecordType | None:
     if len(findings.found) > found_before:
         return None
     return RecordType(walk.name, tuple(fields), tuple(dependencies_of(whole)))
+
+
+def inner_elements(element: Node) -> dict[str, Node]:
+    """The elements with a complex type that an element can hold, by name."""
+    found: dict[str, Node] = {}
+    with suppress(Unsupported, RecursionError):  # They are reported if it is flattened.
+        particles = list(_content(_element_type(element)).particles)
+        for particle in map(_referred, particles):
+            if particle.tag != "element":
+                particles += particle.children(*_PARTICLES)
+            elif getattr(_element_type(particle), "tag", None) == "complexType":
+                found[particle.get("name")] = particle
+    return found
 
 
 class _Walk:

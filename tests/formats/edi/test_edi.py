@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from loadbay.diagnostics.findings import Findings
 from tests.formats import support
 from tests.formats.structured import assert_same_in_pieces, compiled, read
 
@@ -240,3 +241,12 @@ def test_results_do_not_depend_on_where_the_text_is_cut(texts, size):
 )
 def test_findings(config, finding):
     assert compiled(X12 + config) == (None, [f"source.yaml:{finding}"])
+
+
+def test_edifact_takes_no_setting_for_the_marks_in_numbers():
+    findings = Findings()
+    support.compile_text("{type: edifact, grouping: ','}", findings)
+    assert list(map(str, findings.found)) == [
+        "source.yaml:1:1: E250 EDIFACT declares its own decimal mark: "
+        "remove `decimal_comma` and `grouping`."
+    ]

@@ -1,14 +1,17 @@
 """The layouts of each format, and how the one that a record follows is told from its tag."""
 
+import re
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import BinaryIO, Protocol
 
 import polars as pl
 from pydantic import Field, PositiveInt
 
 from loadbay.diagnostics.config import Config
-from loadbay.formats.blocks import TEXT, bounded, cut_blocks, read_text
+from loadbay.formats.blocks import HEAD_LINES, TEXT, Block, bounded, cut_blocks, read_text
 from loadbay.formats.csv.dialect import Dialect
+from loadbay.formats.csv.header import SEP_LINE
 from loadbay.formats.csv.reader import Delimiter
 from loadbay.formats.csv.splitting import COUNT, Splitter, count_fault, filled_count
 from loadbay.formats.fixed_width.layout import Column, Layout, Unit
@@ -16,7 +19,7 @@ from loadbay.formats.fixed_width.lines import read_lines
 from loadbay.limits import Limits
 
 VARIANT = "$variant"  # The place of the record's layout in `records`, or null if it has none.
-_IS_PADDED = "$is_padded"
+_IS_PADDED, _FILLED = "$is_padded", "$filled"
 
 
 class Variant(Config):
@@ -77,30 +80,46 @@ class CsvCutter:
     def __init__(self, options: CsvRecords) -> None:
         self.variants = options.records
         self.columns = [[name for name in each.fields if name] for each in self.variants]
-        self._dialect, self._tag_at = Dialect(options.delimiter), options.discriminator.column - 1
+        self._delimiter, self._tag_at = options.delimiter, options.discriminator.column - 1
+        self._places = {each.tag: index for index, each in enumerate(self.variants)}
         self._width = max(self._tag_at + 1, *(len(each.fields) for each in self.variants))
 
     def rows(
         self, stream: BinaryIO, encoding: str | None, limits: Limits
     ) -> Iterator[pl.DataFrame]:
-        places = {each.tag: index for index, each in enumerate(self.variants)}
         tag = pl.col(str(self._tag_at)).str.strip_chars()
-        variant = tag.replace_strict(places, default=None, return_dtype=pl.Int32).alias(VARIANT)
+        variant = tag.replace_strict(self._places, default=None, return_dtype=pl.Int32)
         blocks, is_padded = cut_blocks(read_text(stream, encoding), limits), None
-        for rows in Splitter(self._dialect, self._width, limits, needs_text=True).split(blocks):
+        dialect, first = self._dialect_of(next(blocks, Block("\n", 1)))
+        columns = variant.alias(VARIANT), filled_count(dialect).alias(_FILLED)
+        splitter = Splitter(dialect, self._width, limits, needs_text=True)
+        for rows in splitter.split(chain([first], blocks)):
             if is_padded is None and len(rows):
-                is_padded = rows[TEXT][0].endswith(self._dialect.delimiter)
-            yield rows.with_columns(variant, pl.lit(bool(is_padded)).alias(_IS_PADDED))
+                is_padded = rows[TEXT][0].endswith(dialect.delimiter)
+            yield rows.with_columns(*columns, pl.lit(bool(is_padded)).alias(_IS_PADDED))
 
     def cut(self, variant: int, rows: pl.DataFrame) -> pl.DataFrame:
         name, fields = self.variants[variant].name, self.variants[variant].fields
         count = pl.col(COUNT)
         # Spreadsheets pad each row to the widest. Other empty cells at the end may be a shift.
         is_padding = (count > len(fields)) & (pl.col(_IS_PADDED) | (count == self._width))
-        fits = (count == len(fields)) | (is_padding & (filled_count(self._dialect) <= len(fields)))
+        fits = (count == len(fields)) | (is_padding & (pl.col(_FILLED) <= len(fields)))
         cells = (pl.col(str(at)).alias(field) for at, field in enumerate(fields) if field)
         expected = f"a record of the type '{name}' has {len(fields)}"
         return rows.with_columns(*cells, count_fault(fits, expected))
+
+    def _dialect_of(self, first: Block) -> tuple[Dialect, Block]:
+        """The delimiter that shows the most tags, and the block without its `sep=` line."""
+        if declared := SEP_LINE.match(first.text):
+            return Dialect(declared[1]), Block(first.text[declared.end() - 1 :], first.line)
+        lines = re.split(r"[\r\n]+", first.text, maxsplit=HEAD_LINES)[:HEAD_LINES]
+
+        def tags_found(delimiter: str) -> int:
+            rows = (line.split(delimiter, self._tag_at + 1) for line in lines)
+            tags = (row[self._tag_at] for row in rows if len(row) > self._tag_at)
+            return sum(tag.strip(' "') in self._places for tag in tags)
+
+        return Dialect(max([self._delimiter, ",", ";", "\t"], key=tags_found)), first
 
 
 class FixedWidthCutter:

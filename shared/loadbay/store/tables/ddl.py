@@ -26,14 +26,22 @@ logging.getLogger("sqlglot").setLevel(logging.ERROR)  # It warns of each stateme
 _SHAPES_A_TABLE = re.compile(r"(CREATE|ALTER|DROP) (\w+ ){0,3}?(TABLE|INDEX|TRIGGER) ")
 _MAY_DO_ANYTHING = re.compile(r"(DO|CALL|SELECT|WITH|ALTER SCHEMA) |SET .*\b(SEARCH_PATH|SCHEMA)\b")
 _CHANGES_NO_SHAPE = re.compile(r"ALTER TABLE [^,]* (OWNER TO \S+|ROW LEVEL SECURITY) $")
+_CANNOT_RUN = {
+    r"COMMIT\b|(CREATE (UNIQUE )?|DROP )INDEX CONCURRENTLY": (
+        "cannot run inside the one transaction of an activation"
+    ),
+    r".*, \) ": "has a comma before a closing bracket",
+}
 
 
 def check_migrations(store: Store, findings: Findings) -> None:
     tables: dict[TableName, Draft] = {}
     try:
-        for migration in store.migrations:
-            for tokens in _statements(migration):
-                _replay(tables, tokens, migration)
+        statements = [(each, tokens) for each in store.migrations for tokens in _statements(each)]
+        for migration, tokens in statements:
+            _check_it_can_run(tokens, migration, findings)
+        for migration, tokens in statements:
+            _replay(tables, tokens, migration)
     except (NotUnderstood, SqlglotError, RecursionError):
         return
     if store.table in tables:
@@ -44,10 +52,20 @@ def check_migrations(store: Store, findings: Findings) -> None:
 
 
 def _statements(migration: Migration) -> Iterator[list[Token]]:
-    tokens = Postgres().tokenize(migration.text)
+    tokens = Postgres().tokenize(migration.statements)
     for is_end, run in groupby(tokens, lambda token: token.token_type is TokenType.SEMICOLON):
         if not is_end:
             yield list(run)
+
+
+def _check_it_can_run(tokens: list[Token], migration: Migration, findings: Findings) -> None:
+    # Strings and quoted names are shorter than their place in the file, and may hold anything.
+    words = (each.text if len(each.text) > each.end - each.start else "?" for each in tokens)
+    statement = " ".join(words).upper() + " "
+    for pattern, reason in _CANNOT_RUN.items():
+        if re.match(pattern, statement):
+            at = migration.position.within(tokens[0].line, 1)
+            findings.add("E502", at, f"The statement that starts here {reason}.")
 
 
 def _replay(tables: dict[TableName, Draft], tokens: list[Token], migration: Migration) -> None:
@@ -57,7 +75,7 @@ def _replay(tables: dict[TableName, Draft], tokens: list[Token], migration: Migr
     if not _SHAPES_A_TABLE.match(words) or _CHANGES_NO_SHAPE.match(words):
         return
     try:
-        _apply(tables, Postgres().parser().parse(tokens, migration.text)[0], migration)
+        _apply(tables, Postgres().parser().parse(tokens, migration.statements)[0], migration)
     except (NotUnderstood, SqlglotError, LookupError):  # sqlglot lets some broken clauses pass.
         for name in [name for name in tables if _mentions(words, name)]:
             del tables[name]
