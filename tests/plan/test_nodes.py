@@ -297,7 +297,8 @@ def test_the_manuals_first_pipeline_works():
     assert result.rows("save_totals") == [("file.csv", "north", Decimal("3.75"))]
 
 
-def test_a_record_is_joined_with_the_totals_of_its_own_document():
+@pytest.mark.parametrize("inputs", ["row: rows, total: totals", "total: totals, row: rows"])
+def test_a_record_is_joined_with_the_totals_of_its_own_document(inputs):
     text = """
     nodes:
     - type: source
@@ -309,14 +310,16 @@ def test_a_record_is_joined_with_the_totals_of_its_own_document():
       config: {group_by: region, cxl: "emit region = region; emit n = sum(n); filter sum(n) > 0"}
     - type: combine
       name: shares
-      input: {row: rows, total: totals}
+      input: {%s}
       config:
         where: row.region == total.region
+        match: all
         on_miss: error
         cxl: emit n = row.n; emit total = total.n
     - {type: sink, name: out, input: shares, config: {store: a, key: n}}
     """
     files = {"1.csv": "region,n\nx,1\nx,2\n", "2.csv": "region,n\nx,7\n", "3.csv": "region,n\nx,0"}
-    result = judged(compiled(text, CONTINUE), files)
+    result = judged(compiled(text % inputs, CONTINUE), files)
     assert result.rows("out") == [(1, 3), (2, 3), (7, 7)]
-    assert result.issued("document", "message") == [("3.csv", "No record of 'total' matches 'x'.")]
+    missed = [("No record of 'total' matches 'x'.",)] if inputs.startswith("row") else []
+    assert result.issued("message") == missed

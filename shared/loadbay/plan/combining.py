@@ -91,7 +91,7 @@ def _join(
     own_keys, other_keys = (dict(zip(keys, side, strict=True)) for side in zip(*pairs, strict=True))
     output = f"{other.name}:joined"
     # Every document has its own results for the same groups, and a row must not get another's.
-    is_by_document = other.is_rolled_up and own.sources <= other.sources
+    is_by_document = (own.is_rolled_up or other.is_rolled_up) and own.sources <= other.sources
     join = Join(
         node=node.name.text,
         inputs=(
