@@ -141,6 +141,14 @@ def test_uploads_at_once_with_one_key_are_one_batch(accounts):
     assert [row[0] for row in writers] == [batch_id]
 
 
+def test_many_small_uploads_at_once_all_load(accounts):
+    with ThreadPoolExecutor(40) as threads:
+        batches = list(threads.map(lambda key: accounts.load([(key, "new")]), range(400)))
+
+    assert [batch["counts"] for batch in batches] == [counts(1)] * 400
+    assert accounts.rows() == numbered(400, "new")
+
+
 def test_a_verdict_slower_than_the_timeout_is_answered_as_validating(fleet, tmp_path):
     hasty = Accounts(fleet, tmp_path, channel={"timeout-seconds": 0.001}).deploy()
     body = gzip.compress(csv(numbered(500_000, "new")), 1)

@@ -62,6 +62,16 @@ async def test_only_the_ledger_keeps_a_chunk_from_being_applied_twice(
     assert await db.rows() == [(1, qty)]
 
 
+async def test_a_late_chunk_cannot_undo_a_replay(db):
+    target, unit = await db.target(STATES), new_unit()
+    await db.write(target, chunks(target, [(1, "mended")], unit=replace(unit, generation=1)))
+
+    with pytest.raises(StoreFault, match="replayed"):
+        await db.write(target, chunks(target, [(1, "wrong")], unit=unit))
+
+    assert await db.rows("id, state") == [(1, "mended")]
+
+
 async def test_the_first_outcome_stands_in_any_mode_until_it_is_forgotten(db):
     target = await db.target(FIELDS, STOCK)
     [chunk] = chunks(target, [(1, 1), (2, -1)], commit=Commit.BY_RECORD)

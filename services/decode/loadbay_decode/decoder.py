@@ -32,16 +32,14 @@ class Decoder:
         upload = read_sealed_upload(self._service, run) if inbox.label.again else inbox.messages()
         outbox = self._service.producer.stream(RECORDS, run)
         try:
-            rest = await self._workers.run(
-                lambda turn: self._decode(turn.iterate(upload), channel, outbox, turn)
-            )
+            rest = await self._workers.run(upload, partial(self._decode, channel, outbox))
             await outbox.write(rest, last=True)
         except (Exception, Abandoned):
             await outbox.abort()
             raise
 
     def _decode(
-        self, upload: Iterator[Message], channel: Channel, outbox: Outbox, turn: Turn
+        self, channel: Channel, outbox: Outbox, upload: Iterator[Message], turn: Turn
     ) -> list[bytes]:
         """Sends all but the last pieces, and gives those."""
         plan = channel.plan

@@ -10,8 +10,6 @@ from loadbay.service.runtime import Service
 from loadbay.store.writes import Outage
 from loadbay_intake.problems import Problem
 
-LISTED_ISSUES = 1000
-
 
 async def await_batch(
     service: Service, batch_id: UUID, is_ready: Callable[[Batch], bool], seconds: float
@@ -27,10 +25,6 @@ async def await_batch(
     return await service.changes.wait_for(str(batch_id), look, seconds)
 
 
-async def first_issues(service: Service, batch: Batch) -> list[dict[str, object]]:
-    return await service.reports.page(batch.id, batch.summary.issues, 0, LISTED_ISSUES)
-
-
 async def problem_with(service: Service, batch: Batch) -> Problem:
     """Of a batch that is rejected or has failed."""
     if batch.status is Status.FAILED:
@@ -42,7 +36,7 @@ async def problem_with(service: Service, batch: Batch) -> Problem:
         "rejected",
         f"The batch has {count:,} issue{'s' * (count != 1)}. Nothing was written.",
         issueCount=count,
-        issues=await first_issues(service, batch),
+        issues=await service.reports.first_issues(batch),
         batchId=str(batch.id),
         issuesUrl=f"/batches/{batch.id}/issues",
     )

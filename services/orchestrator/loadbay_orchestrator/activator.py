@@ -1,8 +1,9 @@
 """Makes deployments live, one at a time. A refused one leaves the running one serving."""
 
 import asyncio
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
+from functools import partial
 
 import structlog
 
@@ -11,6 +12,7 @@ from loadbay.control.changes import DEPLOYMENTS
 from loadbay.diagnostics.findings import Finding, Findings, Position, Refused
 from loadbay.loading.activation import activate_stores, needs_migration
 from loadbay.loading.databases import Databases, by_database
+from loadbay.loading.patience import patiently
 from loadbay.packages.loading import Channel, Package
 from loadbay.service.runtime import Service
 from loadbay.store.stores import Database
@@ -28,6 +30,7 @@ class Activator:
     def __init__(self, service: Service, databases: Databases) -> None:
         self._service, self._deployments, self._databases = service, service.deployments, databases
         self._outages: Counter[int] = Counter()
+        self._preparing = defaultdict[tuple[str, Database], asyncio.Lock](asyncio.Lock)
         self._prepared: set[tuple[str, Database]] = set()
 
     async def serve(self) -> None:
@@ -41,19 +44,25 @@ class Activator:
 
     async def prepare(self, run: Run, channel: Channel) -> None:
         """A store that was down when its deployment went live is activated by its first batch."""
-        package = await self._deployments.package(run.deployment_id)
         for database in {target.store.database for target in channel.targets.values()}:
-            if (run.deployment_id, database) in self._prepared:
-                continue
-            if await needs_migration(self._databases, package, database):
-                older = self._deployments.count_older_batches
-                if await older(package.name, run.deployment_id, before=run.batch_id):
-                    raise Outage("A migration is waiting for older batches.")
-                try:
-                    await activate_stores(self._databases, package, [database])
-                except Refused as refused:
-                    raise StoreFault(str(refused)) from None
-            self._prepared.add((run.deployment_id, database))
+            pair = run.deployment_id, database
+            async with self._preparing[pair]:
+                if pair not in self._prepared:
+                    await patiently(partial(self._prepare, run, database))
+                    self._prepared.add(pair)
+
+    async def _prepare(self, run: Run, database: Database) -> None:
+        package = await self._deployments.package(run.deployment_id)
+        if not await needs_migration(self._databases, package, database):
+            return
+        if await self._deployments.count_older_batches(
+            package.name, run.deployment_id, run.batch_id
+        ):
+            raise Outage("A migration is waiting for older batches.")
+        try:
+            await activate_stores(self._databases, package, [database])
+        except Refused as refused:
+            raise StoreFault(str(refused)) from None
 
     async def _settle(self, number: int, deployment_id: str) -> None:
         try:
@@ -65,7 +74,8 @@ class Activator:
         except Exception as error:
             findings = _findings_of(error)
             await self._deployments.refuse(number, findings)
-            log.error("refused", deployment=deployment_id, findings=list(map(str, findings)))
+            # The text of a failed migration may quote a stored value.
+            log.error("refused", deployment=deployment_id, codes=[each.code for each in findings])
         else:
             await self._deployments.go_live(number, deployment_id, package)
             log.info("activated", deployment=deployment_id, package=package.name)

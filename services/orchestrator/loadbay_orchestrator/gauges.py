@@ -41,8 +41,6 @@ async def _probe(databases: Databases, database: Database) -> str | None:
             await connection.execute("SELECT")
     except (Outage, StoreFault, TimeoutError) as problem:
         return str(problem) or "It did not answer."
-    except ValueError:
-        return "Its URL is malformed."
     return None
 
 

@@ -2,18 +2,21 @@
 
 import asyncio
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from weakref import WeakValueDictionary
 
 import structlog
 
-from loadbay.control.batch import Counts, Receipt, Run, Status, Summary
+from loadbay.control.batch import Batch, Counts, Receipt, Run, Status, Summary
 from loadbay.formats.events import Event
 from loadbay.loading.databases import Databases
 from loadbay.loading.patience import patiently
 from loadbay.loading.release import Release
 from loadbay.loading.summaries import Summariser, final_status
 from loadbay.messaging.inbox import Abandoned, Inbox
+from loadbay.messaging.labels import Message
 from loadbay.messaging.wire import as_stream, unpack
 from loadbay.messaging.workers import Turn, Workers
 from loadbay.packages.loading import Channel
@@ -22,6 +25,7 @@ from loadbay.plan.spool import Spool
 from loadbay.plan.verdict import Verdict
 from loadbay.service import metrics
 from loadbay.service.runtime import Service
+from loadbay.store.writes import StoreFault
 from loadbay_orchestrator.activator import Activator
 from loadbay_orchestrator.loaders import Loaders
 from loadbay_orchestrator.sending import Sender
@@ -29,6 +33,12 @@ from loadbay_orchestrator.sending import Sender
 log = structlog.get_logger()
 
 PROGRESS_SECONDS = 0.5
+ROOMY_SPOOLS = 16  # Past this many batches, as in an outage, all but the smallest wait on disk.
+
+_JUDGED_OTHERWISE = (
+    "The batch was accepted and may be partly written, but a limit or a release has changed and "
+    "would now reject it. Change that back, and retry it."
+)
 
 
 class Orchestrator:
@@ -39,6 +49,7 @@ class Orchestrator:
         self._databases, self._activator, self._loaders = databases, activator, loaders
         self._workers = Workers(service.settings.workers)
         self._sender = Sender(service)
+        self._open_spools = 0
         self._finishing = WeakValueDictionary[Run, asyncio.Lock]()
         self._slots: dict[str, asyncio.Semaphore] = defaultdict(
             lambda: asyncio.Semaphore(service.settings.chunks_in_flight)
@@ -46,13 +57,27 @@ class Orchestrator:
 
     async def see_through(self, inbox: Inbox, channel: Channel) -> None:
         run = inbox.label.run
-        with Spool(self._service.settings.spool_dir) as spool:
-            verdict = await self._workers.run(partial(self._judge, inbox, channel, spool))
+        with self._spool() as spool:
+            judging = partial(self._judge, run, channel, spool)
+            verdict = await self._workers.run(inbox.messages(), judging)
             # A batch can arrive twice, delivered again and started again. The second then waits.
             async with self._finishing.setdefault(run, asyncio.Lock()):
                 await self._finish(run, channel, verdict)
 
+    @contextmanager
+    def _spool(self) -> Iterator[Spool]:
+        self._open_spools += 1
+        try:
+            with Spool(self._service.settings.spool_dir, self._open_spools > ROOMY_SPOOLS) as spool:
+                yield spool
+        finally:
+            self._open_spools -= 1
+
     async def _finish(self, run: Run, channel: Channel, verdict: Verdict) -> None:
+        if verdict.issue_count:  # No report is stored of an upload that may yet be discarded.
+            was_accepted = (await self._sealed(run)).summary.counts.accepted
+            if was_accepted and verdict.is_rejected:
+                raise StoreFault(_JUDGED_OTHERWISE)
         summariser, counts = Summariser(self._service.reports, run.batch_id, verdict), Counts()
         if not verdict.is_rejected:
             counts = await self._load(run, channel, verdict, summariser)
@@ -66,9 +91,10 @@ class Orchestrator:
         for code, count in summariser.issue_codes.items():
             metrics.ISSUES.labels(run.channel, code).inc(count)
 
-    def _judge(self, inbox: Inbox, channel: Channel, spool: Spool, turn: Turn) -> Verdict:
-        run = inbox.label.run
-        records = as_stream(message.payload for message in turn.iterate(inbox.messages()))
+    def _judge(
+        self, run: Run, channel: Channel, spool: Spool, messages: Iterator[Message], _: Turn
+    ) -> Verdict:
+        records = as_stream(message.payload for message in messages)
         facts = BatchFacts(str(run.batch_id), run.channel, run.chunk_rows)
         return judge(channel.plan, facts, unpack(records, Event), spool, self._service.limits)
 
@@ -82,16 +108,16 @@ class Orchestrator:
         await self._advance(run, Status.LOADING, summary, _receipt(verdict))
 
         async def deliver() -> None:
-            await patiently(lambda: self._activator.prepare(run, channel))
+            await self._activator.prepare(run, channel)
             await release.to_stores(self._databases)
             await self._sender.send(run, channel.plan, release)
 
         delivery = asyncio.create_task(deliver())
         try:
-            # Reporting progress also finds out whether another replica has ended the batch.
             while not (await asyncio.wait([delivery], timeout=PROGRESS_SECONDS))[0]:
-                summary.counts = summariser.counts(release.counts)
-                await self._advance(run, Status.LOADING, summary)
+                if (counts := summariser.counts(release.counts)) != summary.counts:
+                    summary.counts = counts
+                    await self._advance(run, Status.LOADING, summary)
             await delivery
         finally:
             delivery.cancel()
@@ -100,13 +126,19 @@ class Orchestrator:
     async def _advance(
         self, run: Run, status: Status, summary: Summary, receipt: Receipt | None = None
     ) -> float:
-        """Gives the batch's age. A small upload can be judged before intake has sealed it."""
+        """Gives the batch's age in seconds."""
         advance = partial(self._batches.advance, run, status, summary, receipt)
+        while (seconds := await patiently(advance)) is None:
+            await self._sealed(run)
+        return seconds
+
+    async def _sealed(self, run: Run) -> Batch:
+        """A small upload can be judged before intake has sealed it."""
         for pause_seconds in (0.001 * 2**doubling for doubling in range(15)):
-            if (seconds := await patiently(advance)) is not None:
-                return seconds
-            if not await patiently(lambda: self._batches.get_unfinished(run)):
+            if not (batch := await patiently(lambda: self._batches.get_unfinished(run))):
                 break
+            if batch.seal:
+                return batch
             await asyncio.sleep(pause_seconds)
         raise Abandoned("its batch has ended, or was never sealed")
 

@@ -3,7 +3,7 @@
 import structlog
 
 from loadbay.control.retention import Retention
-from loadbay.loading.databases import Databases, by_database
+from loadbay.loading.databases import Databases
 from loadbay.messaging.topics import trim_uploads
 from loadbay.service import metrics
 from loadbay.service.runtime import Service
@@ -29,14 +29,13 @@ async def remove_expired(service: Service, databases: Databases) -> None:
     retention = Retention(service.database)
     while await retention.expire(service.settings.retention_days):
         pass
-    for deployment_id, batch_ids in (await retention.expired_ledgers()).items():
-        package = await service.deployments.package(deployment_id)
+    for deployment_id in await retention.deployments_with_expired_ledgers():
+        stores = (await service.deployments.package(deployment_id)).stores.values()
         try:
-            for database in by_database(package.stores.values()):
-                await (await databases.writer(database)).forget(batch_ids)
+            while batch_ids := await retention.expired_ledgers(deployment_id):
+                await databases.forget(stores, batch_ids)
+                await retention.note_ledgers_removed(batch_ids)
         except (Outage, StoreFault) as problem:
             log.warning("a ledger was not trimmed", deployment=deployment_id, cause=str(problem))
-        else:
-            await retention.note_ledgers_removed(batch_ids)
     if offsets := await retention.trimmable_offsets():
         await trim_uploads(service.kafka, offsets)

@@ -1,11 +1,9 @@
 """The `loadbay` command."""
 
-import atexit
-import gc
-
 import typer
 
 from loadbay.cli import authoring, fleet, running, stack
+from loadbay.cli.tuning import tune_for_a_command
 
 app = typer.Typer(
     help="Checks batch files cell by cell and loads them into PostgreSQL.",
@@ -19,7 +17,5 @@ for commands in (stack.commands, authoring.commands, running.commands, fleet.com
 
 
 def main() -> None:
-    # Imports make many objects and no garbage, and collecting at exit frees nothing that matters.
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
+    tune_for_a_command()
     app(prog_name="loadbay")

@@ -11,6 +11,7 @@ import typer
 from loadbay.cli.batches import exit_for, print_batch
 from loadbay.cli.exits import REFUSED, UNREACHABLE, WRONG_USAGE, stop
 from loadbay.cli.fleet import AsJson
+from loadbay.cli.tuning import tune_for_a_service
 
 commands = typer.Typer()
 
@@ -51,7 +52,7 @@ def run(
         opened = open_files(chosen, files or [])
         async with ControlDatabase.open(_database_url(), 1) as control:
             batch = await load_files(control, archive, chosen, opened)
-            issues = await Reports(control).page(batch.id, batch.summary.issues, 0, 1000)
+            issues = await Reports(control).first_issues(batch)
         return batch.describe(), issues
 
     configure_logs("run", "warning")
@@ -70,6 +71,7 @@ def run(
 @commands.command()
 def serve(service: ServiceName) -> None:
     """Run one service in the foreground, configured by LOADBAY_* variables."""
+    tune_for_a_service()
     from pydantic import ValidationError
 
     from loadbay.service import runtime

@@ -69,9 +69,18 @@ class Summary(Struct):
     lines: Report = Report()
 
 
+class Selection(Struct, frozen=True):
+    """Which batches to list. None stands for any."""
+
+    channels: list[str] | None
+    packages: list[str] | None
+    status: Status | None
+
+
 class Batch(Struct, frozen=True):
     id: UUID
     channel: str
+    package: str
     deployment_id: str
     generation: int
     chunk_rows: int

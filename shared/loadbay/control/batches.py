@@ -7,7 +7,7 @@ from uuid import UUID
 import asyncpg
 import msgspec
 
-from loadbay.control.batch import Batch, Receipt, Run, Seal, Status, Summary
+from loadbay.control.batch import Batch, Receipt, Run, Seal, Selection, Status, Summary
 from loadbay.control.database import ControlDatabase
 
 
@@ -89,10 +89,8 @@ class Batches:
         batch = await self.get(run.batch_id)
         return batch if batch and batch.run == run and not batch.is_final else None
 
-    async def newest(
-        self, channels: list[str] | None, status: Status | None, before: UUID | None, limit: int
-    ) -> list[Batch]:
-        return await self._all("list_batches", channels, status, before, limit)
+    async def newest(self, selection: Selection, before: UUID | None, limit: int) -> list[Batch]:
+        return await self._all("list_batches", *msgspec.structs.astuple(selection), before, limit)
 
     async def count_open(self) -> list[tuple[str, str, int, float]]:
         """Channel, status, count, and the oldest one's age in seconds."""

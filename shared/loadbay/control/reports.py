@@ -6,8 +6,10 @@ from uuid import UUID
 
 import polars as pl
 
-from loadbay.control.batch import Report
+from loadbay.control.batch import Batch, Report
 from loadbay.control.database import ControlDatabase
+
+LISTED_ISSUES = 1000
 
 
 class Reports:
@@ -31,6 +33,9 @@ class Reports:
             frame = (await asyncio.to_thread(pl.read_ipc, stored)).slice(start - first_row)
             yield frame
             start += frame.height
+
+    async def first_issues(self, batch: Batch) -> list[dict[str, object]]:
+        return await self.page(batch.id, batch.summary.issues, 0, LISTED_ISSUES)
 
     async def page(
         self, batch_id: UUID, report: Report, start: int, limit: int

@@ -13,9 +13,12 @@ class Retention:
         """Marks some batches as expired and removes their reports. Gives their number."""
         return int(await self._database.value("expire_batches", days))
 
-    async def expired_ledgers(self) -> dict[str, list[UUID]]:
-        """Expired batches that still have ledger rows, by deployment."""
-        return dict(map(tuple, await self._database.rows("list_expired_ledgers")))
+    async def deployments_with_expired_ledgers(self) -> list[str]:
+        return [row[0] for row in await self._database.rows("list_ledger_deployments")]
+
+    async def expired_ledgers(self, deployment_id: str) -> list[UUID]:
+        """Some expired batches that still have ledger rows."""
+        return [row[0] for row in await self._database.rows("list_expired_ledgers", deployment_id)]
 
     async def note_ledgers_removed(self, batch_ids: list[UUID]) -> None:
         await self._database.rows("note_ledgers_removed", batch_ids)

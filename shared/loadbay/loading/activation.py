@@ -1,7 +1,9 @@
 """Makes a package's tables ready, in all of its databases or in none."""
 
 from collections.abc import Collection
-from contextlib import AsyncExitStack
+from contextlib import suppress
+
+import asyncpg
 
 from loadbay.diagnostics.findings import Findings
 from loadbay.loading.databases import Databases, by_database
@@ -11,6 +13,10 @@ from loadbay.store.shapes import read_shapes
 from loadbay.store.stores import Database, Target
 
 
+class _Rehearsed(Exception):
+    """Rolls a transaction back."""
+
+
 async def needs_migration(databases: Databases, package: Package, database: Database) -> bool:
     async with databases.connection(database) as connection:
         stores = by_database(package.stores.values())[database]
@@ -18,25 +24,31 @@ async def needs_migration(databases: Databases, package: Package, database: Data
 
 
 async def activate_stores(
-    databases: Databases, package: Package, among: Collection[Database] | None = None
+    databases: Databases, package: Package, among: Collection[Database]
 ) -> None:
-    """Raises `Refused`, and then nothing has changed."""
+    """Raises `Refused`, and then nothing has changed.
+
+    Several databases are each rehearsed first. Their transactions cannot be open together, as two
+    references may lead to one database.
+    """
+    for is_rehearsal in (True, False) if len(among) > 1 else (False,):
+        for database in among:
+            with suppress(_Rehearsed):
+                async with databases.connection(database) as connection, connection.transaction():
+                    await _activate(connection, package, database)
+                    if is_rehearsal:
+                        raise _Rehearsed
+
+
+async def _activate(connection: asyncpg.Connection, package: Package, database: Database) -> None:
+    await activate(connection, by_database(package.stores.values())[database])
     findings = Findings()
-    async with AsyncExitStack() as transactions:
-        for database, stores in by_database(package.stores.values()).items():
-            if among is not None and database not in among:
-                continue
-            connection = await transactions.enter_async_context(databases.connection(database))
-            await transactions.enter_async_context(connection.transaction())
-            await activate(connection, stores)
-            for channel in filter(_spans_databases, package.channels.values()):
-                here = [
-                    each for each in channel.targets.values() if each.store.database == database
-                ]
-                shapes = await read_shapes(connection, here)
-                for target in (each for each in here if shapes.can_refuse(each.sink)):
-                    findings.add("E703", target.store.position, spanning(channel, target))
-        findings.raise_if_any()
+    for channel in filter(_spans_databases, package.channels.values()):
+        here = [each for each in channel.targets.values() if each.store.database == database]
+        shapes = await read_shapes(connection, here)
+        for target in (each for each in here if shapes.can_refuse(each.sink)):
+            findings.add("E703", target.store.position, spanning(channel, target))
+    findings.raise_if_any()
 
 
 def spanning(channel: Channel, target: Target) -> str:

@@ -1,8 +1,9 @@
 """The databases that stores live in, each with one pool, opened on first use."""
 
 from collections import defaultdict
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager
+from uuid import UUID
 
 import asyncpg
 
@@ -21,9 +22,6 @@ class Databases:
         self._fleet_url, self._pool_size = fleet_url, pool_size
         self._opened: dict[tuple[str | None, ...], tuple[asyncpg.Pool, Writer]] = {}
 
-    async def writer(self, database: Database) -> Writer:
-        return (await self._open(database))[1]
-
     @asynccontextmanager
     async def connection(self, database: Database) -> AsyncIterator[asyncpg.Connection]:
         pool, _ = await self._open(database)
@@ -33,7 +31,7 @@ class Databases:
 
     async def write(self, write: Write, targets: dict[str, Target]) -> Outcome:
         target = targets[sink_of(write)]
-        writer = await self.writer(target.store.database)
+        writer = await self._writer(target.store.database)
         if isinstance(write, Apply):
             return await writer.apply(write, targets)
         return await writer.write(write, target)
@@ -43,11 +41,19 @@ class Databases:
         grouped = defaultdict(list)
         for target in targets:
             grouped[target.store.database].append(target)
-        return [await (await self.writer(each)).shapes(grouped[each]) for each in grouped]
+        return [await (await self._writer(each)).shapes(grouped[each]) for each in grouped]
+
+    async def forget(self, stores: Iterable[Store], batch_ids: Sequence[UUID]) -> None:
+        """Removes these batches' ledger rows and staged chunks."""
+        for database in by_database(stores):
+            await (await self._writer(database)).forget(batch_ids)
 
     def close(self) -> None:
         for pool, _ in self._opened.values():
             pool.terminate()
+
+    async def _writer(self, database: Database) -> Writer:
+        return (await self._open(database))[1]
 
     async def _open(self, database: Database) -> tuple[asyncpg.Pool, Writer]:
         """Pools go by what the secrets hold now, so a rotated password needs no restart."""

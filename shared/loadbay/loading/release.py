@@ -1,9 +1,10 @@
 """Releases an accepted batch's entries to whoever writes them, and adds up what came of it."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import product
 
 import polars as pl
 
@@ -47,7 +48,8 @@ class Release:
     async def to_stores(self, databases: Databases) -> None:
         channel, units = self._channel, self._verdict.units
         targets = channel.targets.values() if chunk_count(channel, units) > 1 else ()
-        schedule = Schedule(channel, await patiently(lambda: databases.shapes(list(targets))))
+        async with self._slots:  # So that a backlog does not all knock at a store that is down.
+            schedule = Schedule(channel, await patiently(lambda: databases.shapes(list(targets))))
         self._units = [_Progress(unit, schedule.commit(unit)) for unit in units]
         waves = schedule.waves()
         try:
@@ -75,18 +77,25 @@ class Release:
 
     async def _write_wave(self, sinks: Sequence[str], schedule: Schedule) -> None:
         async with asyncio.TaskGroup() as writes:
-            for progress in self._units:
+            for progress, sink in product(self._units, sinks):
                 unit = progress.unit
-                for sink in filter(unit.chunk_count, sinks):
-                    ordinal = 0
-                    async for entries in computed(unit.entry_count, unit.chunks(sink)):
-                        chunk = Chunk(self._name(unit), sink, ordinal, progress.commit, entries)
-                        await self._slots.acquire()
-                        writing = writes.create_task(self._write_chunk(progress, chunk))
-                        writing.add_done_callback(lambda _: self._slots.release())
-                        if schedule.is_sequential(sink):
-                            await asyncio.wait([writing])
-                        ordinal += 1
+                chunks = unit.chunks(sink)
+                for ordinal in range(unit.chunk_count(sink)):
+                    entries = await self._claim_slot(unit, chunks)
+                    chunk = Chunk(self._name(unit), sink, ordinal, progress.commit, entries)
+                    writing = writes.create_task(self._write_chunk(progress, chunk))
+                    writing.add_done_callback(lambda _: self._slots.release())
+                    if schedule.is_sequential(sink):
+                        await asyncio.wait([writing])
+
+    async def _claim_slot(self, unit: ReleaseUnit, chunks: Iterator[pl.DataFrame]) -> pl.DataFrame:
+        """The next chunk stays in the spool until it has a slot."""
+        await self._slots.acquire()
+        try:
+            return await compute(unit.entry_count, lambda: next(chunks))
+        except BaseException:
+            self._slots.release()
+            raise
 
     async def _write_chunk(self, progress: _Progress, chunk: Chunk) -> None:
         outcome = await patiently(lambda: self._write(chunk))

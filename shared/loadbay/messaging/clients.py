@@ -17,6 +17,7 @@ async def consuming(
     client = AIOKafkaConsumer(
         group_id=group,
         enable_auto_commit=False,
+        isolation_level="read_committed",
         auto_offset_reset=on_lost_offset,
         max_partition_fetch_bytes=MAX_MESSAGE_BYTES,
         fetch_max_bytes=MAX_MESSAGE_BYTES,

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager, suppress
 from itertools import count
 from typing import Any
-from uuid import UUID, uuid4
+from uuid import UUID, uuid4, uuid5
 
 from aiokafka import AIOKafkaProducer
 from aiokafka.structs import RecordMetadata
@@ -52,7 +52,9 @@ class Producer:
 
     async def ask_again(self, run: Run) -> None:
         """Has decode start a sealed batch again, from its first byte."""
-        await self.stream(UPLOADS, run).send(b"", last=True, again=True)
+        # Requests that pile up are one stream, and so are worked on once.
+        stream = uuid5(run.batch_id, str(run.generation))
+        await self.stream(UPLOADS, run, stream).send(b"", last=True, again=True)
 
     async def enqueue(self, topic: str, value: bytes, **options: Any) -> "asyncio.Future[Any]":
         """Gives the delivery, which `confirm` must be called on."""

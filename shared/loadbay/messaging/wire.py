@@ -3,7 +3,7 @@
 import io
 from collections.abc import Iterator
 from functools import cache
-from typing import Any, BinaryIO, get_args
+from typing import Any, BinaryIO, Literal, get_args
 
 import msgspec
 import polars as pl
@@ -14,7 +14,9 @@ def pack(value: object) -> list[bytes]:
     frames: list[bytes] = []
 
     def set_aside(frame: pl.DataFrame) -> int:
-        frames.append(frame.write_ipc_stream(None).getvalue())
+        # Writing locks a frame and then needs the GIL, which deadlocks if threads share the frame.
+        written = frame.clone().write_ipc_stream(None, compression=_compression(frame))
+        frames.append(written.getvalue())
         return len(frames[-1])
 
     head = msgspec.json.encode((type(value).__name__, value), enc_hook=set_aside)
@@ -49,6 +51,11 @@ class _Pieces(io.RawIOBase):
         size = min(len(buffer), len(self._rest))
         buffer[:size], self._rest = self._rest[:size], self._rest[size:]
         return size
+
+
+def _compression(frame: pl.DataFrame) -> Literal["lz4", "uncompressed"]:
+    """Compressing costs less than the broker and both clients would spend on the bytes saved."""
+    return "lz4" if frame.height > 100 else "uncompressed"
 
 
 @cache

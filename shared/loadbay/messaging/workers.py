@@ -7,10 +7,12 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 from loadbay.messaging.inbox import Abandoned
+from loadbay.messaging.labels import Message
 
 T = TypeVar("T")
 
-MAX_THREADS = 4096  # One for each batch in progress, most of them asleep.
+MAX_THREADS = 1024  # One for each batch in progress, most of them asleep.
+TURN_SECONDS = 0.5  # Work that takes longer, such as a large join, goes on without its turn.
 
 
 class Turn:
@@ -20,8 +22,12 @@ class Turn:
         self._turns = turns
         self._loop = asyncio.get_running_loop()
         self._asked: asyncio.Task[object] | None = None
-        self._held = True
+        self._expiry: asyncio.TimerHandle | None = None
         self._ended = False
+
+    async def take(self) -> None:
+        await self._turns.acquire()
+        self._expiry = self._loop.call_later(TURN_SECONDS, self._give_up)
 
     def wait(self, ask: Callable[[], Awaitable[T]]) -> T:
         """Lets others work until the answer is there, and then queues for a turn again."""
@@ -30,15 +36,11 @@ class Turn:
             raise error
         return answer  # type: ignore[return-value]
 
-    def iterate(self, items: AsyncIterator[T]) -> Iterator[T]:
-        while (item := self.wait(lambda: anext(items, None))) is not None:
-            yield item
-
     def end(self) -> None:
         self._ended = True
         if self._asked:
             self._asked.cancel()
-        self._give_up_turn()
+        self._give_up()
 
     async def _step_aside(
         self, ask: Callable[[], Awaitable[T]]
@@ -47,32 +49,46 @@ class Turn:
         try:
             if self._ended:
                 raise asyncio.CancelledError
-            self._give_up_turn()
+            self._give_up()
             answer = await ask()
-            self._held = await self._turns.acquire()
+            await self.take()
             return answer, None
         except asyncio.CancelledError:
             return None, Abandoned("its task was cancelled")
         except (Exception, Abandoned) as error:
             return None, error
 
-    def _give_up_turn(self) -> None:
-        if self._held:
-            self._held = False
+    def _give_up(self) -> None:
+        if self._expiry:
+            self._expiry.cancel()
+            self._expiry = None
             self._turns.release()
 
 
 class Workers:
     def __init__(self, count: int) -> None:
         self._turns = asyncio.Semaphore(count)
+        # Work must have a thread before it takes a turn, or the threads would wait for it forever.
+        self._free_threads = asyncio.Semaphore(MAX_THREADS)
         self._threads = ThreadPoolExecutor(MAX_THREADS, "worker")
 
-    async def run(self, work: Callable[[Turn], T]) -> T:
-        await self._turns.acquire()
+    async def run(
+        self, stream: AsyncIterator[Message], work: Callable[[Iterator[Message], Turn], T]
+    ) -> T:
+        """A stream of one message, as a small file is, is worked on in a single turn."""
         turn = Turn(self._turns)
-        try:
-            in_context = contextvars.copy_context().run
-            loop = asyncio.get_running_loop()
-            return await loop.run_in_executor(self._threads, in_context, work, turn)
-        finally:
-            turn.end()
+
+        def messages(message: Message) -> Iterator[Message]:
+            yield message
+            while not message.label.last:
+                yield (message := turn.wait(lambda: anext(stream)))
+
+        async with self._free_threads:
+            blocking = messages(await anext(stream))
+            await turn.take()
+            try:
+                in_context = contextvars.copy_context().run
+                loop = asyncio.get_running_loop()
+                return await loop.run_in_executor(self._threads, in_context, work, blocking, turn)
+            finally:
+                turn.end()

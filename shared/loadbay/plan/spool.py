@@ -27,8 +27,10 @@ def size_of(frame: pl.DataFrame) -> int:
 class Spool:
     """The file has no name, so that nothing is left behind after a crash."""
 
-    def __init__(self, directory: Path | str | None = None) -> None:
+    def __init__(self, directory: Path | str | None = None, is_crowded: bool = False) -> None:
+        """`is_crowded` says that many other batches are in memory."""
         self._directory = directory
+        self._memory_bytes = MEMORY_BYTES // 128 if is_crowded else MEMORY_BYTES
         self._file: BinaryIO | None = None
         self._charged = 0
         self._lock = Lock()
@@ -47,7 +49,7 @@ class Spool:
     def keep(self, frame: pl.DataFrame, size: int) -> Callable[[], pl.DataFrame]:
         """Returns the function that gives the frame back, on any thread."""
         self.charge(size)
-        if self._charged <= MEMORY_BYTES:
+        if self._charged <= self._memory_bytes:
             return lambda: frame
         with self._lock:
             if self._file is None:

@@ -3,7 +3,6 @@
 import asyncio
 import gc
 import signal
-import sys
 import tempfile
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -104,8 +103,6 @@ def serve(name: str, wire: Callable[[Service], None]) -> None:
     configure_logs(name, settings.log_level)
     settings.spool_dir.mkdir(parents=True, exist_ok=True)
     tempfile.tempdir = str(settings.spool_dir)
-    # A worker thread that runs Python must hand over soon, or every message would wait 5 ms.
-    sys.setswitchinterval(0.001)
 
     async def main() -> None:
         url = settings.database_url.get_secret_value()

@@ -21,7 +21,7 @@ Handler = Callable[[Inbox, Channel], Awaitable[None]]
 
 # A stream older than this may be a redelivery, so its batch is looked up before any work.
 FRESH_SECONDS = 2
-FULL_DISK = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+NO_SPOOL_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EMFILE, errno.ENFILE)
 
 
 def consume(service: Service, topic: str, handle: Handler) -> None:
@@ -55,7 +55,7 @@ async def _guard(service: Service, inbox: Inbox, handle: Handler) -> None:
         package = await patiently(lambda: service.deployments.package(run.deployment_id))
         await handle(inbox, package.channels[run.channel])
     except Exception as error:
-        if isinstance(error, Outage) or getattr(error, "errno", None) in FULL_DISK:
+        if isinstance(error, Outage) or getattr(error, "errno", None) in NO_SPOOL_ROOM:
             raise Abandoned(str(error)) from None
         log.exception("batch failed")
         await _fail(service, run, error)

@@ -7,6 +7,7 @@ from http import HTTPStatus
 
 from aiohttp import web
 
+from loadbay.control.batch import Batch, Selection, Status
 from loadbay.service.settings import Settings
 from loadbay_intake.problems import Problem
 from loadbay_intake.routing import Routing
@@ -15,10 +16,20 @@ from loadbay_intake.routing import Routing
 @dataclass(frozen=True)
 class Caller:
     is_admin: bool
-    channels: list[str]
+    channels: dict[str, str]  # Each with its package.
 
     def reaches(self, channel: str) -> bool:
         return self.is_admin or channel in self.channels
+
+    def may_read(self, batch: Batch) -> bool:
+        """A package that takes over a channel's name does not get its earlier batches."""
+        return self.is_admin or self.channels.get(batch.channel) == batch.package
+
+    def selection(self, channel: str | None, status: Status | None) -> Selection:
+        if self.is_admin:
+            return Selection([channel] if channel else None, None, status)
+        names = [name for name in self.channels if name == (channel or name)]
+        return Selection(names, [self.channels[name] for name in names], status)
 
 
 class Access:
@@ -28,12 +39,12 @@ class Access:
 
     def caller(self, request: web.Request) -> Caller:
         offered = _digest(request.headers.get("X-Api-Key", ""))
-        channels = [
-            live.name
+        channels = {
+            live.name: live.package
             for live in self._routing.channels.values()
             for key in live.keys
             if hmac.compare_digest(offered, _digest(key))
-        ]
+        }
         is_admin = bool(self._admin_key) and hmac.compare_digest(offered, _digest(self._admin_key))
         if not (is_admin or channels):
             raise unauthorized()

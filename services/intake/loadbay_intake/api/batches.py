@@ -9,7 +9,7 @@ import polars as pl
 from aiohttp import web
 from msgspec import to_builtins
 
-from loadbay.control.batch import Batch, Counts, Status
+from loadbay.control.batch import Batch, Counts, Selection
 from loadbay.service.runtime import Service
 from loadbay.store.writes import Outage
 from loadbay_intake import problems
@@ -26,7 +26,7 @@ async def requested_batch(service: Service, access: Access, request: web.Request
     caller = access.caller(request)
     with suppress(ValueError):
         batch = await service.batches.get(UUID(request.match_info["id"]))
-        if batch and caller.reaches(batch.channel):
+        if batch and caller.may_read(batch):
             return batch
     raise problems.not_found("batch")
 
@@ -45,23 +45,19 @@ class BatchesApi:
 
     async def _list(self, request: web.Request) -> web.StreamResponse:
         caller, wanted = self._access.caller(request), parameters(request, BatchFilter)
-        channels = None if caller.is_admin else caller.channels
-        if wanted.channel:
-            channels = [wanted.channel] if caller.reaches(wanted.channel) else []
+        selection = caller.selection(wanted.channel, wanted.status)
         if wants_csv(request):
-            return await csv_download(request, "batches", self._table(channels, wanted.status))
-        found = await self._batches.newest(channels, wanted.status, wanted.cursor, wanted.limit + 1)
+            return await csv_download(request, "batches", self._table(selection))
+        found = await self._batches.newest(selection, wanted.cursor, wanted.limit + 1)
         page = found[: wanted.limit]
         following = next_page(request, page[-1].id) if len(found) > len(page) else None
         return as_json({"items": [batch.describe() for batch in page], "next": following})
 
-    async def _table(
-        self, channels: list[str] | None, status: Status | None
-    ) -> AsyncIterator[pl.DataFrame]:
+    async def _table(self, selection: Selection) -> AsyncIterator[pl.DataFrame]:
         schema = dict.fromkeys(_COLUMNS, pl.String) | dict.fromkeys(to_builtins(Counts()), pl.Int64)
         yield pl.DataFrame(schema=schema)
         before = None
-        while found := await self._batches.newest(channels, status, before, 1000):
+        while found := await self._batches.newest(selection, before, 1000):
             described = (batch.describe() for batch in found)
             yield pl.DataFrame([each | each["counts"] for each in described], schema)
             before = found[-1].id

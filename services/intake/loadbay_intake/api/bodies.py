@@ -20,11 +20,22 @@ T = TypeVar("T")
 
 MULTIPART = "multipart/form-data"
 ENCODINGS = ("gzip", "x-gzip", "zstd")
+_BROKEN_BODY = (
+    OSError,
+    ValueError,
+    LookupError,
+    RuntimeError,
+    HttpProcessingError,
+    web.RequestPayloadError,
+)
 
 
 def facts_of(request: web.Request) -> FileFacts:
-    _, parameters = parse_content_disposition(request.headers.get("Content-Disposition"))
-    name = request.query.get("filename") or content_disposition_filename(parameters)
+    try:
+        _, parameters = parse_content_disposition(request.headers.get("Content-Disposition"))
+        name = request.query.get("filename") or content_disposition_filename(parameters)
+    except (ValueError, LookupError):
+        raise problems.bad_request("The header Content-Disposition is malformed.") from None
     encoding = request.headers.get("Content-Encoding", "identity").strip().lower()
     if encoding != "identity" and (encoding not in ENCODINGS or request.content_type == MULTIPART):
         raise problems.unsupported("Content-Encoding may be gzip or zstd, on a single file.")
@@ -82,5 +93,5 @@ class Body:
         except TimeoutError:
             detail = f"The upload stood still past {self._limits.describe('max_idle_seconds')}."
             raise Problem(HTTPStatus.REQUEST_TIMEOUT, "idle", detail) from None
-        except (OSError, ValueError, RuntimeError, HttpProcessingError, web.RequestPayloadError):
+        except _BROKEN_BODY:
             raise problems.bad_request("The request's body is cut off or malformed.") from None

@@ -6,6 +6,7 @@ neither lost nor loaded twice.
 
 import asyncio
 import fcntl
+import os
 import time
 from operator import attrgetter
 from pathlib import Path
@@ -13,6 +14,7 @@ from typing import Any
 from uuid import UUID, uuid4
 
 import orjson
+import structlog
 
 from loadbay.control.batch import Status
 from loadbay.loading.patience import patiently
@@ -22,10 +24,13 @@ from loadbay_intake import problems
 from loadbay_intake.capture import MESSAGE_BYTES, Capture, Upload
 from loadbay_intake.facts import file_facts
 from loadbay_intake.feeds.arrivals import complete_files
-from loadbay_intake.outcomes import await_batch, first_issues
+from loadbay_intake.outcomes import await_batch
 from loadbay_intake.problems import Problem
 
+log = structlog.get_logger()
+
 LOOK_SECONDS = 0.25
+KEPT_NAME_BYTES = 200  # Leaves room for a claim before it, and `.report.json` after.
 
 
 class DropFolder:
@@ -47,13 +52,21 @@ class DropFolder:
                     await self._take(claimed, filing)
                 while True:
                     for path in await asyncio.to_thread(complete_files, self._folder):
-                        await self._take(self._claim(path), filing)
+                        if claimed_now := self._claim(path):
+                            await self._take(claimed_now, filing)
                     await asyncio.sleep(LOOK_SECONDS)
 
-    def _claim(self, path: Path) -> Path:
-        claim = self._taking / f"{time.time_ns()}-{uuid4().hex}"
+    def _claim(self, path: Path) -> Path | None:
+        claim = self._taking / f"{time.time_ns()}-{uuid4().hex[:12]}"
         claim.mkdir()
-        return path.rename(claim / path.name)
+        try:
+            return path.rename(claim / path.name)
+        except OSError as error:
+            log.error(
+                "a dropped file cannot be moved", channel=self._config.name, cause=error.strerror
+            )
+            claim.rmdir()
+            return None
 
     async def _take(self, path: Path, filing: asyncio.TaskGroup) -> None:
         """Files are sealed one by one, since the later batch wins a key."""
@@ -80,17 +93,18 @@ class DropFolder:
         batch = None
         while not batch:
             batch = await await_batch(self._service, batch_id, attrgetter("is_final"), 3600)
-        issues = await patiently(lambda: first_issues(self._service, batch))
+        issues = await patiently(lambda: self._service.reports.first_issues(batch))
         is_bad = batch.status in (Status.REJECTED, Status.FAILED)
         self._file(path, "failed" if is_bad else "done", batch.describe() | {"issues": issues})
 
     def _file(self, path: Path, outcome: str, report: dict[str, Any]) -> None:
         """An earlier file of the same name is kept."""
-        target = self._folder / outcome / path.name
+        name = os.fsencode(path.name)[-KEPT_NAME_BYTES:].decode(errors="ignore")
+        target = self._folder / outcome / name
         if target.exists():
-            target = target.with_name(f"{path.parent.name}-{path.name[-150:]}")
+            target = target.with_name(f"{path.parent.name}-{name}")
         target.parent.mkdir(exist_ok=True)
         text = orjson.dumps(report, option=orjson.OPT_INDENT_2)
-        target.with_name(f"{target.name[-240:]}.report.json").write_bytes(text)
+        target.with_name(f"{target.name}.report.json").write_bytes(text)
         path.rename(target)
         path.parent.rmdir()

@@ -31,11 +31,14 @@ CREATE TABLE loadbay.store_checks (
 CREATE TABLE loadbay.batches (
     id              uuid PRIMARY KEY,
     channel         text NOT NULL,
+    package         text NOT NULL,  -- The one that had the channel then.
     deployment_id   text NOT NULL,
     generation      integer NOT NULL DEFAULT 0,
     chunk_rows      integer NOT NULL,
     status          text NOT NULL DEFAULT 'validating',
     seal            json,  -- Null until Kafka has acknowledged the whole upload.
+    partition       integer,  -- These two repeat the seal, for retention to search.
+    first_offset    bigint,
     idempotency_key text,
     receipt         json,  -- Null unless the verdict accepted the batch.
     summary         json NOT NULL DEFAULT '{}',
@@ -52,6 +55,7 @@ CREATE INDEX ON loadbay.batches (channel, id);
 CREATE UNIQUE INDEX batches_idempotency ON loadbay.batches (channel, idempotency_key)
     WHERE idempotency_key IS NOT NULL;
 CREATE INDEX ON loadbay.batches (id) WHERE status IN ('validating', 'loading', 'failed');
+CREATE INDEX ON loadbay.batches (expired, partition, first_offset) WHERE partition IS NOT NULL;
 CREATE INDEX ON loadbay.batches (finished_at) WHERE in_ledger AND finished_at IS NOT NULL;
 
 -- Issues, dead letters and line numbers, as compressed Arrow frames.
@@ -85,8 +89,8 @@ CREATE FUNCTION loadbay.begin_batch(text, text, integer) RETURNS uuid LANGUAGE p
 DECLARE
     minted uuid := loadbay.mint_batch_id();
 BEGIN
-    INSERT INTO loadbay.batches (id, channel, deployment_id, chunk_rows)
-    SELECT minted, name, deployment_id, $3 FROM loadbay.channels
+    INSERT INTO loadbay.batches (id, channel, package, deployment_id, chunk_rows)
+    SELECT minted, name, package, deployment_id, $3 FROM loadbay.channels
     WHERE name = $1 AND deployment_id = $2 AND NOT held;
     RETURN CASE WHEN FOUND THEN minted END;
 END $$;

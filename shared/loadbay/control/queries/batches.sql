@@ -7,7 +7,9 @@ SELECT loadbay.begin_batch($1, $2, $3);
 SELECT loadbay.mint_batch_id(), now();
 
 -- name: seal_batch
-UPDATE loadbay.batches SET seal = $2, idempotency_key = $3, touched_at = now()
+UPDATE loadbay.batches
+SET seal = $2, partition = ($2::json ->> 'partition')::integer,
+    first_offset = ($2::json ->> 'first_offset')::bigint, idempotency_key = $3, touched_at = now()
 WHERE id = $1 RETURNING true;
 
 -- name: discard_batch
@@ -27,8 +29,8 @@ RETURNING true, pg_notify('loadbay', id::text);
 
 -- name: record_batch
 INSERT INTO loadbay.batches
-    (id, channel, deployment_id, chunk_rows, status, summary, created_at, finished_at)
-VALUES ($1, $2, $3, $4, $5, $6, $7, now())
+    (id, channel, package, deployment_id, chunk_rows, status, summary, created_at, finished_at)
+SELECT $1, $2, package, id, $4, $5, $6, $7, now() FROM loadbay.deployments WHERE id = $3
 RETURNING *;
 
 -- name: begin_sending
@@ -86,9 +88,10 @@ SELECT * FROM loadbay.batches WHERE channel = $1 AND idempotency_key = $2;
 -- name: list_batches
 SELECT * FROM loadbay.batches
 WHERE ($1::text[] IS NULL OR channel = ANY ($1))
-  AND ($2::text IS NULL OR status = $2)
-  AND ($3::uuid IS NULL OR id < $3)
-ORDER BY id DESC LIMIT $4;
+  AND ($2::text[] IS NULL OR package = ANY ($2))
+  AND ($3::text IS NULL OR status = $3)
+  AND ($4::uuid IS NULL OR id < $4)
+ORDER BY id DESC LIMIT $5;
 
 -- name: count_open_batches
 SELECT channel, status, count(*) AS batches,

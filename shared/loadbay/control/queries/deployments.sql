@@ -36,9 +36,9 @@ WITH held AS (
 UPDATE loadbay.clock SET tick = tick;
 
 -- name: count_older_batches
-SELECT count(*) FROM loadbay.batches JOIN loadbay.deployments ON deployments.id = deployment_id
+SELECT count(*) FROM loadbay.batches
 WHERE status IN ('validating', 'loading') AND package = $1 AND deployment_id <> $2
-  AND ($3::uuid IS NULL OR batches.id < $3);
+  AND ($3::uuid IS NULL OR id < $3);
 
 -- name: switch_channels
 WITH dropped AS (DELETE FROM loadbay.channels WHERE package = $1 AND name <> ALL ($3::text[]))

@@ -20,18 +20,25 @@ WITH expired AS (
 )
 SELECT count(*) FROM expired;
 
+-- name: list_ledger_deployments
+SELECT DISTINCT deployment_id FROM loadbay.batches
+WHERE in_ledger AND expired AND finished_at < now();
+
 -- name: list_expired_ledgers
-SELECT deployment_id, (array_agg(id))[:10000] AS batch_ids FROM loadbay.batches
-WHERE in_ledger AND finished_at IS NOT NULL AND expired GROUP BY 1;
+SELECT id FROM loadbay.batches
+WHERE in_ledger AND expired AND finished_at < now() AND deployment_id = $1
+ORDER BY finished_at LIMIT 1000;
 
 -- name: note_ledgers_removed
 UPDATE loadbay.batches SET in_ledger = false WHERE id = ANY ($1);
 
 -- name: trimmable_offsets
-SELECT (seal ->> 'partition')::integer AS partition,
-       least(
-           max((seal ->> 'last_offset')::bigint + 1) FILTER (WHERE expired),
-           min((seal ->> 'first_offset')::bigint) FILTER (WHERE NOT expired)
-       ) AS before_offset
-FROM loadbay.batches WHERE seal IS NOT NULL
-GROUP BY 1 HAVING bool_or(expired);
+SELECT number, least(
+    (newest_expired.seal ->> 'last_offset')::bigint + 1,
+    (SELECT min(first_offset) FROM loadbay.batches WHERE NOT expired AND partition = number)
+)
+FROM generate_series(0, (SELECT max(partition) FROM loadbay.batches WHERE expired)) AS number,
+LATERAL (
+    SELECT seal FROM loadbay.batches WHERE expired AND partition = number
+    ORDER BY first_offset DESC LIMIT 1
+) AS newest_expired;

@@ -47,9 +47,9 @@ async def claim(
     status = await connection.execute(_SQL["claim"], *row.key, *row.span, *_columns(expected))
     if status == "INSERT 0 1":
         return None
-    *span, written, superseded, staged, refusals = await connection.fetchrow(
-        _SQL["first_outcome"], *row.key
-    )
+    if not (first := await connection.fetchrow(_SQL["first_outcome"], *row.key)):
+        raise StoreFault("The batch has been replayed since this chunk was sent.")
+    *span, written, superseded, staged, refusals = first
     if tuple(span) != row.span:
         raise StoreFault(
             f"Chunk {row.chunk} of the sink '{row.sink}' has other rows than when it was first"

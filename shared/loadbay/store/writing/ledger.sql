@@ -1,6 +1,7 @@
 -- name: claim
 -- Waits for any other transaction that has claimed the same row.
-INSERT INTO loadbay.ledger VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)
+INSERT INTO loadbay.ledger SELECT $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12
+WHERE NOT EXISTS (SELECT FROM loadbay.ledger WHERE batch_id = $1 AND generation > $2)
 ON CONFLICT DO NOTHING
 
 -- name: first_outcome
