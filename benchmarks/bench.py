@@ -24,12 +24,12 @@ ROW = (
     "rated_amount, billable"
 )
 PGLOADER = """
-LOAD CSV FROM '{path}' (id, caller, callee, started, seconds, direction, cell, charge, rate)
+LOAD CSV FROM '{path}' (
+    entry_id, subscriber, counterparty, started_at, duration_seconds, direction, cell_site,
+    rated_amount, rate_code)
 INTO {url} TARGET TABLE baseline_log TARGET COLUMNS (
-    entry_id text using id, subscriber text using caller, counterparty text using callee,
-    started_at timestamptz using started, duration_seconds integer using seconds,
+    entry_id, subscriber, counterparty, started_at, duration_seconds, cell_site, rated_amount,
     bearing text using (if (string= direction "originated") "outgoing" "incoming"),
-    cell_site text using cell, rated_amount numeric using charge,
     billable boolean using (if (string= direction "originated") "t" "f"))
 WITH skip header = 1, fields terminated by ',';
 """

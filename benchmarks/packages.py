@@ -107,5 +107,6 @@ def package(folder, name):
         for path in (*root.glob("**/*.yaml"), *root.glob("**/*.sql"), *root.glob("**/*.bpmn")):
             text = path.read_text().replace("cdr-upload", name).replace("call_log", name)
             path.write_text(text.replace("name: call-log", f"name: {name}"))
-        (root / "migrations/call_log").rename(root / "migrations" / name)
+        if "structure" in (root / "datastores.yaml").read_text():
+            (root / "migrations/call_log").rename(root / "migrations" / name)
     return root

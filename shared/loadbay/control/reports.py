@@ -30,7 +30,7 @@ class Reports:
             if not rows:
                 return
             first_row, stored = rows[0]
-            frame = (await asyncio.to_thread(pl.read_ipc, stored)).slice(start - first_row)
+            frame = (await asyncio.to_thread(pl.read_ipc_stream, stored)).slice(start - first_row)
             yield frame
             start += frame.height
 
@@ -49,4 +49,4 @@ class Reports:
 
 
 def compress(frame: pl.DataFrame) -> bytes:
-    return frame.write_ipc(None, compression="zstd").getvalue()
+    return frame.write_ipc_stream(None, compression="zstd").getvalue()

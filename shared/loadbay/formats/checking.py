@@ -37,7 +37,7 @@ class RecordChecker:
         frame = frame.hstack([pl.Series(ROW, range(first_row, first_row + len(frame)))])
         broken = frame.drop_in_place(BROKEN) if BROKEN in frame.columns else None
         arrived = frame if keep_text else pl.DataFrame([frame[ROW], frame[LINE]])
-        text = frame.drop(LINE)
+        text = pl.DataFrame([column for column in frame if column.name != LINE])
         valid, faults = self._read(text if broken is None else text.filter(broken.is_null()))
         if broken is not None:
             faults = _in_order([faults, _malformed(frame[ROW], broken)])

@@ -64,7 +64,8 @@ class Spool:
 
 def _write(frame: pl.DataFrame, file: BinaryIO) -> None:
     try:
-        frame.write_ipc_stream(file)
+        # The messages of faults are many times the size of their cells, and much alike.
+        frame.write_ipc_stream(file, compression="lz4" if "message" in frame else "uncompressed")
     except OSError as error:
         # polars gives the error's number only as text, and callers need it to tell a full disk.
         if number := re.search(r"os error (\d+)", str(error)):

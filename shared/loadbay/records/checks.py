@@ -153,8 +153,20 @@ class FieldCheck:
     @cached_property
     def _usual_value(self) -> pl.Expr | None:
         """None where the cells themselves are the values."""
-        is_string = self.field.type.kind is Kind.STRING
-        return None if is_string else self._cast.usual_value.alias("value")
+        if self.field.type.kind is not Kind.STRING:
+            return self._cast.usual_value.alias("value")
+        if self._may_be_null and self._spelling is Spelling.TABULAR:
+            return pl.when(~self._is_left_out).then(TEXT).alias("value")
+        return None
+
+    @property
+    def _may_be_null(self) -> bool:
+        return self.field.optional and self.field.default is None
+
+    @property
+    def _is_left_out(self) -> pl.Expr:
+        is_tabular = self._spelling is Spelling.TABULAR
+        return TEXT.str.len_bytes().fill_null(0) == 0 if is_tabular else TEXT.is_null()
 
     @cached_property
     def _is_plain(self) -> pl.Expr:
@@ -171,8 +183,7 @@ class FieldCheck:
                 tests.append(typed)
             elif facet.name not in DIGITS and (rule := facet_rule(self._simple, facet, TEXT)):
                 tests.append(rule.holds)
-        may_be_null = self.field.optional and self.field.default is None
-        return all_hold(tests) | TEXT.is_null() if may_be_null else all_hold(tests)
+        return all_hold(tests) | self._is_left_out if self._may_be_null else all_hold(tests)
 
     def _stays_as_written(self) -> list[pl.Expr]:
         tests = [TEXT.str.len_bytes() > 0]
