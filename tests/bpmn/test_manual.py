@@ -5,10 +5,10 @@ import re
 import pytest
 
 from loadbay.diagnostics.findings import Findings
-from loadbay.expressions.feel import parse_feel
+from loadbay.expressions.languages.feel import parse_feel
+from loadbay.expressions.languages.scripts import parse_script
+from loadbay.expressions.languages.variables import Variables
 from loadbay.expressions.programs import compile_value
-from loadbay.expressions.scripts import parse_script
-from loadbay.expressions.variables import Variables
 from tests.expressions.support import SCOPE, START, THREE, assert_is, examples, feel_total, manual
 
 

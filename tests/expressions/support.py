@@ -10,10 +10,10 @@ import polars as pl
 
 from loadbay.diagnostics.findings import Findings, Position
 from loadbay.expressions.aggregates import compile_aggregation
-from loadbay.expressions.cxl import parse_program
+from loadbay.expressions.languages.cxl import parse_program
+from loadbay.expressions.languages.variables import Variables
 from loadbay.expressions.programs import compile_program, compile_value
 from loadbay.expressions.tree import Emit, Program
-from loadbay.expressions.variables import Variables
 from loadbay.records.columns import FAULTS, ROW
 from loadbay.records.types import Field, Kind, ValueType
 

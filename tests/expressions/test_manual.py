@@ -7,8 +7,8 @@ import pytest
 from loadbay.diagnostics.findings import Findings
 from loadbay.expressions.compiler import AGGREGATES
 from loadbay.expressions.controls import HOLDS, SIDES, compile_control
-from loadbay.expressions.cxl import parse_expression
 from loadbay.expressions.functions.operation import FUNCTIONS
+from loadbay.expressions.languages.cxl import parse_expression
 from tests.expressions.support import (
     SCOPE,
     START,

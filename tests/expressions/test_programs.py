@@ -6,8 +6,8 @@ import pytest
 
 from loadbay.diagnostics.findings import Findings
 from loadbay.expressions.controls import HOLDS, SIDES, compile_control
-from loadbay.expressions.cxl import parse_expression, parse_program
 from loadbay.expressions.functions.operation import FUNCTIONS
+from loadbay.expressions.languages.cxl import parse_expression, parse_program
 from loadbay.expressions.programs import compile_keys, compile_value
 from loadbay.expressions.tree import Call, names
 from loadbay.records.columns import ROW, group_column

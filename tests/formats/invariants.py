@@ -4,8 +4,8 @@ import io
 from contextlib import contextmanager
 from unittest import mock
 
-from loadbay.formats import blocks
 from loadbay.formats.csv import parsing
+from loadbay.formats.lines import blocks
 from loadbay.formats.reader import BROKEN, Unreadable
 from loadbay.records.columns import LINE
 from tests.formats import csv_oracle

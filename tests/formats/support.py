@@ -10,10 +10,10 @@ from textwrap import dedent
 
 from loadbay.diagnostics.config import read_yaml
 from loadbay.diagnostics.findings import Findings
-from loadbay.formats.codecs import load_codec
+from loadbay.formats.declaring.codecs import load_codec
+from loadbay.formats.declaring.sources import compile_source
 from loadbay.formats.decoding import decode
 from loadbay.formats.events import DocumentEnd, DocumentStart, File, Records, SectionRows
-from loadbay.formats.sources import compile_source
 from loadbay.limits import Limits
 from loadbay.records.columns import LINE, ROW
 

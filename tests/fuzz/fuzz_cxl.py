@@ -6,7 +6,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parents[2]))
 
 from loadbay.diagnostics.findings import Findings
-from loadbay.expressions.cxl import parse_expression
+from loadbay.expressions.languages.cxl import parse_expression
 from tests.expressions.support import (
     EXTREMES,
     START,

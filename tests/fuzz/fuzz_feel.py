@@ -6,8 +6,8 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parents[2]))
 
 from loadbay.diagnostics.findings import Findings
-from loadbay.expressions.feel import parse_feel
-from loadbay.expressions.variables import Variables
+from loadbay.expressions.languages.feel import parse_feel
+from loadbay.expressions.languages.variables import Variables
 from tests.expressions.support import (
     EXTREMES,
     START,

@@ -8,10 +8,10 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parents[2]))
 
 from loadbay.diagnostics.findings import Findings
-from loadbay.expressions import rendering
-from loadbay.expressions.handlebars import parse_template
-from loadbay.expressions.scripts import parse_script
-from loadbay.expressions.variables import Variables
+from loadbay.expressions.languages import rendering
+from loadbay.expressions.languages.handlebars import parse_template
+from loadbay.expressions.languages.scripts import parse_script
+from loadbay.expressions.languages.variables import Variables
 from loadbay.records.types import Kind
 from tests.expressions.support import START, assert_keeps_its_type
 from tests.fuzz.structured import EXAMPLES, fuzz

@@ -131,7 +131,7 @@ def test_any_heading_becomes_a_name(sample):
 
 
 def test_the_whole_file_decides(sample, monkeypatch):
-    monkeypatch.setattr("loadbay.formats.blocks.BLOCK_BYTES", 1_000)
+    monkeypatch.setattr("loadbay.formats.lines.blocks.BLOCK_BYTES", 1_000)
     monkeypatch.setattr(keys, "_HASHES_IN_MEMORY", 100)
     rows = "".join(f"{number},r{number},7,7\n" for number in range(500))
     profile = profile_of(Sample(sample(f"id,ref,rate,note\n{rows}0,r500,0.00375,07\n")))

@@ -11,10 +11,10 @@ from loadbay.diagnostics.findings import Findings
 from loadbay.formats.decoding import decode
 from loadbay.formats.events import File
 from loadbay.limits import Limits
-from loadbay.plan.compiler import compile_plan
-from loadbay.plan.judging import BatchFacts, judge
-from loadbay.plan.pipelines import read_pipeline
-from loadbay.plan.spool import Spool
+from loadbay.plan.compiling.compiler import compile_plan
+from loadbay.plan.running.judging import BatchFacts, judge
+from loadbay.plan.spooling.spool import Spool
+from loadbay.plan.yaml.pipelines import read_pipeline
 from loadbay.records.columns import ROW
 
 EXAMPLES = Path(__file__).parents[2] / "examples"

@@ -9,11 +9,11 @@ from decimal import Decimal
 import polars as pl
 import pytest
 
-from loadbay.formats.codecs import bare_codec
-from loadbay.formats.settings import Manifest
-from loadbay.plan import spool
+from loadbay.formats.declaring.codecs import bare_codec
+from loadbay.formats.declaring.settings import Manifest
 from loadbay.plan.lineage import line_of
 from loadbay.plan.reports import to_csv
+from loadbay.plan.spooling import spool
 from tests.plan.support import CONTINUE, EXAMPLES, compiled, events_of, judged, verdict_of
 
 PAYMENTS = EXAMPLES / "payments"

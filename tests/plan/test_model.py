@@ -9,9 +9,9 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from loadbay.formats.events import Records
-from loadbay.plan import spool
 from loadbay.plan.lineage import breakpoints, line_of
-from loadbay.plan.shuffling import ordered
+from loadbay.plan.spooling import spool
+from loadbay.plan.spooling.shuffling import ordered
 from loadbay.records.columns import LINE, ROW, pack_row
 from tests.plan.support import CONTINUE, compiled, events_of, summary, verdict_of
 

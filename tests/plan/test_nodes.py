@@ -6,9 +6,9 @@ from decimal import Decimal
 import polars as pl
 import pytest
 
-from loadbay.formats.codecs import bare_codec
-from loadbay.plan import entries, settling
+from loadbay.formats.declaring.codecs import bare_codec
 from loadbay.plan.reports import to_csv, to_json_lines
+from loadbay.plan.running import entries, settling
 from tests.plan.support import CONTINUE, EXAMPLES, compiled, events_of, judged, summary, verdict_of
 
 

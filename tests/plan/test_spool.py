@@ -4,7 +4,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from loadbay.plan import spool
+from loadbay.plan.spooling import spool
 from loadbay.records.columns import ROW
 
 FRAME = pl.select(pl.int_range(50_000).alias(ROW), text=pl.lit("x" * 100))

@@ -10,8 +10,8 @@ from loadbay.records.columns import ROW
 from loadbay.records.conventions import Conventions
 from loadbay.records.inline import InlineField, inline_field
 from loadbay.records.types import RecordType
-from loadbay.records.xsd import load_schema
-from loadbay.records.xsd_files import XS
+from loadbay.records.xsd.files import XS
+from loadbay.records.xsd.schema import load_schema
 
 
 def xsd(body, attributes=""):

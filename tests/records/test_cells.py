@@ -12,7 +12,7 @@ from loadbay.records.columns import FAULTS, ROW
 from loadbay.records.conventions import Conventions
 from loadbay.records.inline import InlineField, inline_field
 from loadbay.records.types import RecordType
-from loadbay.records.xsd import load_schema
+from loadbay.records.xsd.schema import load_schema
 from tests.records.schemas import field_of, inline, read, restriction, text_frame
 
 CALL_LOG = Path("examples/call-log")

@@ -7,7 +7,7 @@ import pytest
 
 from loadbay.records.columns import ROW
 from loadbay.records.conform import Conformer, mismatch
-from loadbay.records.sizing import as_stored
+from loadbay.records.simple.sizing import as_stored
 from loadbay.records.types import RecordType
 from tests.records.schemas import field_of, inline, outcomes, restriction
 

@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 from lxml import etree
 
 from loadbay.records.cells import Spelling
-from loadbay.records.checks import FieldCheck
+from loadbay.records.checking.checks import FieldCheck
 from loadbay.records.conventions import Conventions
-from loadbay.records.patterns import compile_pattern
+from loadbay.records.simple.patterns import compile_pattern
 from tests.records.schemas import load, restriction, text_frame, xsd
 
 ORDERED = {

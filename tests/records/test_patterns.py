@@ -1,7 +1,7 @@
 import polars as pl
 import pytest
 
-from loadbay.records.patterns import compile_pattern
+from loadbay.records.simple.patterns import compile_pattern
 
 
 @pytest.mark.parametrize(

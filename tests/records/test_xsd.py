@@ -4,7 +4,7 @@ from loadbay.diagnostics.findings import Findings
 from loadbay.records.cells import CellReader, Spelling
 from loadbay.records.columns import ROW
 from loadbay.records.types import Kind, ValueType
-from loadbay.records.xsd import load_schema
+from loadbay.records.xsd.schema import load_schema
 from tests.records.schemas import field_of, load, read, record, restriction, text_frame, xsd
 
 A, B, C = (f'<xs:element name="{name}" type="xs:int"/>' for name in "abc")

@@ -20,9 +20,9 @@ from loadbay.messaging.labels import Message
 from loadbay.messaging.wire import as_stream, unpack
 from loadbay.messaging.workers import Turn, Workers
 from loadbay.packages.loading import Channel
-from loadbay.plan.judging import BatchFacts, judge
-from loadbay.plan.spool import Spool
-from loadbay.plan.verdict import Verdict
+from loadbay.plan.running.judging import BatchFacts, judge
+from loadbay.plan.running.verdict import Verdict
+from loadbay.plan.spooling.spool import Spool
 from loadbay.service import metrics
 from loadbay.service.runtime import Service
 from loadbay.store.writes import StoreFault

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from loadbay.cli.choosing import open_archive, refusals
 from loadbay.cli.exits import REFUSED, WRONG_USAGE, stop
 from loadbay.cli.tables import counted, plain, print_table
-from loadbay.formats.settings import Reading
+from loadbay.formats.declaring.settings import Reading
 from loadbay.packages.starter.columns import Column
 from loadbay.packages.starter.layouts import Unsuitable
 from loadbay.packages.starter.sampling import Profile, Sample, profile_of

@@ -14,11 +14,11 @@ import typer
 from loadbay.cli.choosing import choose_channel, open_archive, refusals
 from loadbay.cli.exits import REFUSED, WRONG_USAGE, stop
 from loadbay.cli.tables import counted, plain, print_issues
-from loadbay.formats.codecs import MANIFEST
+from loadbay.formats.declaring.codecs import MANIFEST
 from loadbay.packages.files import NoFiles, open_files
 from loadbay.packages.validating import codec_channel, verdict_on
 from loadbay.plan.reports import to_json_lines
-from loadbay.plan.verdict import Verdict
+from loadbay.plan.running.verdict import Verdict
 
 
 def validate_files(

@@ -9,8 +9,8 @@ from loadbay.diagnostics.findings import Findings
 from loadbay.expressions.compiler import AGGREGATES, Compiler, Scope
 from loadbay.expressions.functions.operation import Typed
 from loadbay.expressions.functions.totals import State, Totals
+from loadbay.expressions.languages.syntax import Mistake
 from loadbay.expressions.programs import Statements, Transform
-from loadbay.expressions.syntax import Mistake
 from loadbay.expressions.tree import Call, Emit, Let, Name, Node, Program, Statement, walk
 from loadbay.expressions.worksheet import Routine
 from loadbay.records.columns import ROW

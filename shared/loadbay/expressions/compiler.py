@@ -12,7 +12,7 @@ from loadbay.expressions.functions import arithmetic, dates  # noqa: F401 (They 
 from loadbay.expressions.functions.conversions import converted
 from loadbay.expressions.functions.exact import decimal_type, shown
 from loadbay.expressions.functions.operation import EXACT, FUNCTIONS, Operation, Typed, text
-from loadbay.expressions.syntax import Mistake, reported
+from loadbay.expressions.languages.syntax import Mistake, reported
 from loadbay.expressions.tree import Call, Constant, Let, Literal, Name, Node
 from loadbay.expressions.worksheet import Worksheet
 from loadbay.records.types import Field, Kind, ValueType

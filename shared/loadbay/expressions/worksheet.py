@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
+from loadbay.records.checking.faults import NO_FAULTS, storable
 from loadbay.records.columns import ROW
-from loadbay.records.faults import NO_FAULTS, storable
 
 _CHECK = "$check"
 _KEPT = "$kept"

@@ -11,12 +11,12 @@ from typing import IO
 
 import polars as pl
 
-from loadbay.formats.blocks import cut_blocks, read_text
 from loadbay.formats.csv.header import HeaderFinder, below
 from loadbay.formats.csv.reader import read_rows
+from loadbay.formats.declaring.sources import Decoder, Source
 from loadbay.formats.events import File
+from loadbay.formats.lines.blocks import cut_blocks, read_text
 from loadbay.formats.reader import BROKEN, Cells, Notice, Section, Shape, Unreadable, past_limit
-from loadbay.formats.sources import Decoder, Source
 from loadbay.formats.unpacking import peek
 from loadbay.limits import MB, Limits
 from loadbay.records.cells import CellReader, Spelling

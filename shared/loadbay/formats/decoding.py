@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from loadbay.formats import dead_letters
-from loadbay.formats.blocks import is_encoding
 from loadbay.formats.checking import Chunker, EnvelopeChecker
+from loadbay.formats.declaring.sources import Decoder, Source
 from loadbay.formats.events import DocumentEnd, DocumentFault, DocumentStart, Event, File
+from loadbay.formats.lines.blocks import is_encoding
 from loadbay.formats.matching import accepts, find_format, find_source
 from loadbay.formats.reader import Cells, Notice, Unreadable
-from loadbay.formats.sources import Decoder, Source
 from loadbay.formats.unpacking import Unpacker, is_empty
 from loadbay.limits import Limits
 from loadbay.records.columns import pack_row

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 
+from loadbay.formats.declaring.sources import Source
 from loadbay.formats.events import File
 from loadbay.formats.reader import Unreadable
 from loadbay.formats.registry import FORMATS
-from loadbay.formats.sources import Source
 
 _WILDCARD = re.compile(r"[*?]|\[.*?\]")
 _ZIP_TYPES = ("application/zip", "application/x-zip-compressed")

@@ -59,8 +59,5 @@ def spanning(channel: Channel, target: Target) -> str:
 
 
 def _spans_databases(channel: Channel) -> bool:
-    """With units that must be written completely or not at all."""
-    plan = channel.plan
-    by_document = any(source.config.dlq_granularity == "document" for source in plan.sources)
     databases = {target.store.database for target in channel.targets.values()}
-    return len(databases) > 1 and (plan.fail_fast or by_document)
+    return len(databases) > 1 and channel.plan.has_whole_units

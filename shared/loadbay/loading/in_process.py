@@ -21,8 +21,8 @@ from loadbay.loading.settings import LoadSettings
 from loadbay.loading.summaries import Summariser, final_status
 from loadbay.packages.archive import Archive
 from loadbay.packages.loading import Channel
-from loadbay.plan.judging import BatchFacts, judge
-from loadbay.plan.spool import Spool
+from loadbay.plan.running.judging import BatchFacts, judge
+from loadbay.plan.spooling.spool import Spool
 from loadbay.store.writes import Outage, StoreFault
 
 CONNECTIONS = 3

@@ -14,8 +14,8 @@ from loadbay.loading.patience import patiently
 from loadbay.loading.schedule import Schedule, chunk_count
 from loadbay.loading.threads import compute, computed
 from loadbay.packages.loading import Channel
-from loadbay.plan.entries import ReleaseUnit
-from loadbay.plan.verdict import Verdict
+from loadbay.plan.running.entries import ReleaseUnit
+from loadbay.plan.running.verdict import Verdict
 from loadbay.records.columns import ROW
 from loadbay.store.writes import Apply, Chunk, Commit, Outcome, StoreFault, Unit
 

@@ -6,7 +6,7 @@ from itertools import chain, zip_longest
 
 from loadbay.loading.activation import spanning
 from loadbay.packages.loading import Channel
-from loadbay.plan.entries import ReleaseUnit
+from loadbay.plan.running.entries import ReleaseUnit
 from loadbay.store.shapes import Shapes
 from loadbay.store.writes import Commit, StoreFault
 

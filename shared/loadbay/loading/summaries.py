@@ -13,7 +13,7 @@ from loadbay.control.batch import Counts, Report, Status, Summary
 from loadbay.control.reports import Reports, compress
 from loadbay.loading.patience import patiently
 from loadbay.loading.threads import computed
-from loadbay.plan.verdict import Verdict
+from loadbay.plan.running.verdict import Verdict
 
 
 class Summariser:

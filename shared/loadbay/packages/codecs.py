@@ -4,7 +4,7 @@ from pathlib import Path
 
 from loadbay.diagnostics.config import Yaml
 from loadbay.diagnostics.findings import Findings, closest
-from loadbay.formats.codecs import Codec, bare_codec, load_codec
+from loadbay.formats.declaring.codecs import Codec, bare_codec, load_codec
 from loadbay.formats.registry import FORMATS
 
 

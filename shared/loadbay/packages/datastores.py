@@ -12,7 +12,7 @@ from loadbay.packages.declarations import Declarations, read_declarations
 from loadbay.packages.secrets import check_reference
 from loadbay.plan.graph import Graph, SinkNode
 from loadbay.plan.plans import Plan, Sink
-from loadbay.records.sizing import as_stored
+from loadbay.records.simple.sizing import as_stored
 from loadbay.records.types import MAX_DIGITS, Field, RecordType, ValueType
 from loadbay.store.definition import StoreConfig, define_store
 from loadbay.store.stores import Database, Store

@@ -4,8 +4,8 @@ import glob
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from loadbay.formats.declaring.sources import Source
 from loadbay.formats.events import File
-from loadbay.formats.sources import Source
 from loadbay.packages.loading import Channel
 
 

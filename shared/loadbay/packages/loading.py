@@ -5,15 +5,15 @@ from pathlib import Path
 
 from loadbay.diagnostics.config import Config, read_yaml
 from loadbay.diagnostics.findings import Findings, Position, closest
-from loadbay.formats.codecs import Codec
+from loadbay.formats.declaring.codecs import Codec
 from loadbay.packages.channels import ChannelConfig, read_channels
 from loadbay.packages.codecs import Codecs
 from loadbay.packages.datastores import Datastores
 from loadbay.packages.declarations import Declarations, Name, read_declarations
-from loadbay.plan.compiler import compile_plan
+from loadbay.plan.compiling.compiler import compile_plan
 from loadbay.plan.graph import Graph
-from loadbay.plan.pipelines import read_pipeline
 from loadbay.plan.plans import Plan
+from loadbay.plan.yaml.pipelines import read_pipeline
 from loadbay.store.stores import Store, Target
 
 
@@ -147,10 +147,9 @@ def _compile(
 
 def _check_one_database(plan: Plan, stores: dict[str, Store], findings: Findings) -> None:
     """What is written all or nothing to a store with `commit: batch` needs one transaction."""
-    by_document = any(source.config.dlq_granularity == "document" for source in plan.sources)
     used = [(sink, stores[sink.store]) for sink in plan.sinks.values() if sink.store in stores]
     atomic = next((store for _, store in used if store.commits_whole_batch), None)
-    if atomic is None or not (plan.fail_fast or by_document):
+    if atomic is None or not plan.has_whole_units:
         return
     for sink, store in used:
         if store.database != atomic.database:

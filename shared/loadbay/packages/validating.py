@@ -12,19 +12,19 @@ import polars as pl
 
 from loadbay.diagnostics.config import Yaml
 from loadbay.diagnostics.findings import Findings
-from loadbay.formats.codecs import load_codec
+from loadbay.formats.declaring.codecs import load_codec
+from loadbay.formats.declaring.sources import Source
 from loadbay.formats.decoding import decode
 from loadbay.formats.events import Event, File, Records
 from loadbay.formats.reader import Cells, Notice, Reader
-from loadbay.formats.sources import Source
 from loadbay.limits import Limits
 from loadbay.packages.channels import ChannelConfig
 from loadbay.packages.loading import Channel
-from loadbay.plan.compiler import compile_plan
+from loadbay.plan.compiling.compiler import compile_plan
 from loadbay.plan.graph import Graph, Name, SendNode, SourceNode
-from loadbay.plan.judging import BatchFacts, judge
-from loadbay.plan.spool import Spool
-from loadbay.plan.verdict import Verdict
+from loadbay.plan.running.judging import BatchFacts, judge
+from loadbay.plan.running.verdict import Verdict
+from loadbay.plan.spooling.spool import Spool
 
 _CHUNK_ROWS = 25_000  # Of entries, which are never cut here.
 

@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from loadbay.diagnostics.findings import Position
-from loadbay.formats.sources import Source
-from loadbay.plan.controls import Check
-from loadbay.plan.dead_letters import dead_letter_columns
-from loadbay.plan.flow import Barrier, Step
+from loadbay.formats.declaring.sources import Source
 from loadbay.plan.graph import WriteMode
+from loadbay.plan.nodes.controls import Check
 from loadbay.plan.replies import Reply
+from loadbay.plan.running.dead_letters import dead_letter_columns
+from loadbay.plan.running.flow import Barrier, Step
 from loadbay.records.types import RecordType
 
 
@@ -52,6 +52,12 @@ class Plan:
     def keeps_text(self) -> bool:
         """Under fail_fast a file is corrected and sent again whole, so it has no dead letters."""
         return not self.fail_fast
+
+    @property
+    def has_whole_units(self) -> bool:
+        """Whether a batch, or some document, must be written completely or not at all."""
+        by_document = (source.config.dlq_granularity == "document" for source in self.sources)
+        return self.fail_fast or any(by_document)
 
     @property
     def dead_letter_columns(self) -> list[str]:

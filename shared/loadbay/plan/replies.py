@@ -8,9 +8,10 @@ from pathlib import Path
 import polars as pl
 
 from loadbay.diagnostics.findings import Findings, Position, closest
-from loadbay.expressions import rendering
 from loadbay.expressions.aggregates import Aggregation, Summary
-from loadbay.expressions.handlebars import Block, Piece, Text, parse_template
+from loadbay.expressions.languages import rendering
+from loadbay.expressions.languages.handlebars import Block, Piece, Text, parse_template
+from loadbay.expressions.languages.variables import BATCH_COUNTS, BATCH_FACTS, Variables
 from loadbay.expressions.tree import (
     Emit,
     Node,
@@ -20,7 +21,6 @@ from loadbay.expressions.tree import (
     names,
     where,
 )
-from loadbay.expressions.variables import BATCH_COUNTS, BATCH_FACTS, Variables
 from loadbay.records.columns import ROW, unpack_row
 from loadbay.records.types import Field, Kind, RecordType, ValueType
 

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 import polars as pl
 
-from loadbay.records.checks import FieldCheck, Spelling
+from loadbay.records.checking.checks import FieldCheck, Spelling
+from loadbay.records.checking.faults import split
 from loadbay.records.conventions import Conventions
-from loadbay.records.faults import split
 from loadbay.records.types import RecordType
 
 __all__ = ["CellReader", "Spelling"]

@@ -6,12 +6,12 @@ from decimal import Decimal
 
 import polars as pl
 
-from loadbay.records.builtins import simple_type, whitespace_of
-from loadbay.records.checks import FieldCheck, Spelling
+from loadbay.records.checking.checks import FieldCheck, Spelling
+from loadbay.records.checking.facets import BOUNDS
+from loadbay.records.checking.faults import Checked, faults_where, split
+from loadbay.records.checking.rules import VALUE, all_hold
 from loadbay.records.conventions import Conventions
-from loadbay.records.facets import BOUNDS
-from loadbay.records.faults import Checked, faults_where, split
-from loadbay.records.rules import VALUE, all_hold
+from loadbay.records.simple.builtins import simple_type, whitespace_of
 from loadbay.records.types import MAX_DIGITS, Facet, Field, Kind, RecordType, ValueType
 
 MAX_KEY_BYTES = 2_000  # PostgreSQL cannot index much more.

@@ -6,7 +6,7 @@ import polars as pl
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from loadbay.diagnostics.config import Config
-from loadbay.records.date_formats import DateFormat
+from loadbay.records.checking.date_formats import DateFormat
 
 
 def _known_zone(name: str) -> str:

@@ -5,9 +5,9 @@ from typing import Annotated, Self
 
 import pydantic
 
-from loadbay.records.builtins import simple_type
 from loadbay.records.conventions import Conventions
-from loadbay.records.sizing import DEFAULT_SCALE
+from loadbay.records.simple.builtins import simple_type
+from loadbay.records.simple.sizing import DEFAULT_SCALE
 from loadbay.records.types import MAX_DIGITS, Facet, Field, Kind, ValueType
 
 

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from loadbay.diagnostics.findings import Findings
-from loadbay.formats.codecs import load_codec
+from loadbay.formats.declaring.codecs import load_codec
 from loadbay.formats.xml import pruning
 from loadbay.formats.xml.elements import Elements
 from tests.formats import support

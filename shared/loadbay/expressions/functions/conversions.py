@@ -20,9 +20,9 @@ from loadbay.expressions.functions.operation import (
     function,
     text,
 )
-from loadbay.records.checks import FieldCheck, Spelling
+from loadbay.records.checking.checks import FieldCheck, Spelling
+from loadbay.records.checking.date_formats import DateFormat
 from loadbay.records.conventions import Conventions
-from loadbay.records.date_formats import DateFormat
 from loadbay.records.types import MAX_DIGITS, Field, Kind, ValueType
 
 _EXACT_IN_A_FLOAT = 2**53

@@ -8,10 +8,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
-from loadbay.formats.blocks import HEAD_LINES, Block
 from loadbay.formats.csv.dialect import Dialect
+from loadbay.formats.lines.blocks import HEAD_LINES, Block
+from loadbay.formats.lines.tabular import is_required
 from loadbay.formats.reader import Shape, Unreadable, past_limit
-from loadbay.formats.tabular import is_required
 from loadbay.limits import Limits
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)")

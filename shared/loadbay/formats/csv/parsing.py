@@ -5,8 +5,8 @@ By itself it pads short rows, drops stray quotes and carriage returns, and keeps
 
 import polars as pl
 
-from loadbay.formats.blocks import Block, has_lone_cr
 from loadbay.formats.csv.dialect import Dialect
+from loadbay.formats.lines.blocks import Block, has_lone_cr
 
 # The parser has a fixed cost, and below this size splitting the lines is quicker.
 MIN_CHARACTERS = 50_000

@@ -5,9 +5,9 @@ from functools import lru_cache
 
 import polars as pl
 
-from loadbay.formats.blocks import TEXT, Block, bounded
 from loadbay.formats.csv.dialect import QUOTED, Dialect
 from loadbay.formats.csv.parsing import parse, parse_clean
+from loadbay.formats.lines.blocks import TEXT, Block, bounded
 from loadbay.formats.reader import BROKEN, Unreadable, past_limit
 from loadbay.limits import Limits
 from loadbay.records.columns import LINE

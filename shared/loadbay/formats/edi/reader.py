@@ -12,7 +12,7 @@ from loadbay.formats.edi.envelope import CONTEXT, Envelope
 from loadbay.formats.edi.positions import FACTS, Element, Fact, Repeated, Selector
 from loadbay.formats.edi.segments import Segment
 from loadbay.formats.edi.splitter import Splitter
-from loadbay.formats.gathering import Gatherer, Tabulate, by_position
+from loadbay.formats.nested.gathering import Gatherer, Tabulate, by_position
 from loadbay.formats.reader import BROKEN, Cells, Notice, Reader, Section, Shape
 from loadbay.limits import Limits
 from loadbay.records.types import Field, Kind, RecordType, ValueType

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import BinaryIO
 
-from loadbay.formats.blocks import read_text
-from loadbay.formats.characters import PIECE_CHARACTERS, Cursor, check_record_size, pieces
 from loadbay.formats.edi.dialects import Dialect
 from loadbay.formats.edi.segments import Segment, Syntax
+from loadbay.formats.lines.blocks import read_text
+from loadbay.formats.nested.characters import PIECE_CHARACTERS, Cursor, check_record_size, pieces
 from loadbay.formats.reader import Unreadable, past_limit
 from loadbay.limits import Limits
 

@@ -9,7 +9,7 @@ import polars as pl
 from pydantic import Field
 
 from loadbay.diagnostics.config import Config
-from loadbay.formats.blocks import TEXT
+from loadbay.formats.lines.blocks import TEXT
 from loadbay.formats.reader import BROKEN
 
 Unit = Literal["characters", "bytes"]

@@ -7,8 +7,8 @@ from typing import BinaryIO
 
 import polars as pl
 
-from loadbay.formats.blocks import TEXT, cut_blocks, read_text
 from loadbay.formats.fixed_width.layout import BY_BYTES, Unit, byte_spellings
+from loadbay.formats.lines.blocks import TEXT, cut_blocks, read_text
 from loadbay.formats.reader import Unreadable, past_limit
 from loadbay.limits import Limits
 from loadbay.records.columns import LINE

@@ -8,11 +8,10 @@ from pydantic import Field
 
 from loadbay.diagnostics.config import Config, Yaml
 from loadbay.diagnostics.findings import Findings
-from loadbay.formats.blocks import bounded
 from loadbay.formats.fixed_width.layout import Column, Layout, Unit
 from loadbay.formats.fixed_width.lines import read_lines
-from loadbay.formats.reader import Cells, Reader, Section, Shape
-from loadbay.formats.tabular import (
+from loadbay.formats.lines.blocks import bounded
+from loadbay.formats.lines.tabular import (
     check_layout,
     field_columns,
     named_columns,
@@ -20,6 +19,7 @@ from loadbay.formats.tabular import (
     refuse_sections,
     set_aside_broken,
 )
+from loadbay.formats.reader import Cells, Reader, Section, Shape
 from loadbay.limits import Limits
 from loadbay.records.columns import LINE
 

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import msgspec
 from msgspec import Raw
 
-from loadbay.formats.characters import check_record_size, piece_size
-from loadbay.formats.gathering import Gatherer, Ignored
 from loadbay.formats.json.scanner import EXACT, Scanner, may_nest
 from loadbay.formats.json.walker import Walker
-from loadbay.formats.outline import Place
+from loadbay.formats.nested.characters import check_record_size, piece_size
+from loadbay.formats.nested.gathering import Gatherer, Ignored
+from loadbay.formats.nested.outline import Place
 from loadbay.formats.reader import Unreadable
 from loadbay.limits import Limits
 

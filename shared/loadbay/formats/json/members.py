@@ -11,9 +11,9 @@ import msgspec
 from msgspec import Raw
 from msgspec.structs import astuple
 
-from loadbay.formats.gathering import Columns, Ignored
 from loadbay.formats.json.scanner import EXACT
-from loadbay.formats.outline import Place
+from loadbay.formats.nested.gathering import Columns, Ignored
+from loadbay.formats.nested.outline import Place
 from loadbay.formats.reader import BROKEN, Shape
 from loadbay.records.types import Kind
 

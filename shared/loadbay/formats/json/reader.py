@@ -6,14 +6,14 @@ from typing import BinaryIO
 
 from loadbay.diagnostics.config import Config, Yaml
 from loadbay.diagnostics.findings import Findings, Position
-from loadbay.formats.blocks import read_text
-from loadbay.formats.characters import pieces
-from loadbay.formats.gathering import Gatherer, Ignored, Tabulate
 from loadbay.formats.json.lines import read_lines
 from loadbay.formats.json.members import UNUSABLE_IN_A_KEY, Members
 from loadbay.formats.json.scanner import Scanner
 from loadbay.formats.json.walker import EVERY_ITEM, Walker
-from loadbay.formats.outline import Place, Steps, outline
+from loadbay.formats.lines.blocks import read_text
+from loadbay.formats.nested.characters import pieces
+from loadbay.formats.nested.gathering import Gatherer, Ignored, Tabulate
+from loadbay.formats.nested.outline import Place, Steps, outline
 from loadbay.formats.reader import Cells, Notice, Reader, Section, Shape, Unreadable
 from loadbay.limits import Limits
 

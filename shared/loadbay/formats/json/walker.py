@@ -6,9 +6,9 @@ from collections.abc import Generator, Iterator
 import msgspec
 from msgspec import Raw
 
-from loadbay.formats.gathering import Gatherer, Ignored
 from loadbay.formats.json.scanner import Scanner
-from loadbay.formats.outline import Place
+from loadbay.formats.nested.gathering import Gatherer, Ignored
+from loadbay.formats.nested.outline import Place
 from loadbay.formats.reader import Unreadable
 
 EVERY_ITEM = "*"

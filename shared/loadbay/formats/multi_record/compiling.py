@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from loadbay.diagnostics.config import Yaml
 from loadbay.diagnostics.findings import Findings, closest
+from loadbay.formats.lines.tabular import check_layout, named_columns, refuse_repeats
 from loadbay.formats.multi_record.cutters import (
     CsvCutter,
     CsvRecords,
@@ -14,7 +15,6 @@ from loadbay.formats.multi_record.cutters import (
 from loadbay.formats.multi_record.groups import counted_types
 from loadbay.formats.multi_record.reader import MultiRecordReader
 from loadbay.formats.reader import RECORD_TYPE, Reader, Section, Shape
-from loadbay.formats.tabular import check_layout, named_columns, refuse_repeats
 
 
 def compile_csv_reader(

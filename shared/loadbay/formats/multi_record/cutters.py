@@ -9,13 +9,13 @@ import polars as pl
 from pydantic import Field, PositiveInt
 
 from loadbay.diagnostics.config import Config
-from loadbay.formats.blocks import HEAD_LINES, TEXT, Block, bounded, cut_blocks, read_text
 from loadbay.formats.csv.dialect import Dialect
 from loadbay.formats.csv.header import SEP_LINE
 from loadbay.formats.csv.reader import Delimiter
 from loadbay.formats.csv.splitting import COUNT, Splitter, count_fault, filled_count
 from loadbay.formats.fixed_width.layout import Column, Layout, Unit
 from loadbay.formats.fixed_width.lines import read_lines
+from loadbay.formats.lines.blocks import HEAD_LINES, TEXT, Block, bounded, cut_blocks, read_text
 from loadbay.limits import Limits
 
 VARIANT = "$variant"  # The place of the record's layout in `records`, or null if it has none.

@@ -6,10 +6,10 @@ from typing import BinaryIO
 
 import polars as pl
 
+from loadbay.formats.lines.tabular import field_columns, set_aside_broken
 from loadbay.formats.multi_record.cutters import VARIANT, Cutter
 from loadbay.formats.multi_record.groups import GroupTracker, counted_types
 from loadbay.formats.reader import BROKEN, RECORD_TYPE, Cells, Section, Shape, Unreadable
-from loadbay.formats.tabular import field_columns, set_aside_broken
 from loadbay.limits import Limits
 from loadbay.records.columns import LINE, group_column
 from loadbay.records.types import Facet, Field, Kind, RecordType, SimpleType, ValueType

@@ -4,8 +4,8 @@ from typing import TypeAlias
 
 from lxml import etree
 
-from loadbay.formats.gathering import Ignored, by_position
-from loadbay.formats.outline import Place
+from loadbay.formats.nested.gathering import Ignored, by_position
+from loadbay.formats.nested.outline import Place
 from loadbay.formats.reader import BROKEN
 
 Element: TypeAlias = etree._Element

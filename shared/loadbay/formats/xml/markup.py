@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import BinaryIO, cast
 
-from loadbay.formats.blocks import is_encoding, read_text
-from loadbay.formats.characters import check_record_size, pieces
+from loadbay.formats.lines.blocks import is_encoding, read_text
+from loadbay.formats.nested.characters import check_record_size, pieces
 from loadbay.formats.reader import Unreadable
 from loadbay.limits import Limits
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from lxml import etree
 
-from loadbay.formats.characters import too_deep
+from loadbay.formats.nested.characters import too_deep
 from loadbay.formats.reader import Unreadable, past_limit
 from loadbay.formats.xml.elements import Element, local_name
 from loadbay.formats.xml.markup import StartLines

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from loadbay.diagnostics.findings import Findings, Position, closest
-from loadbay.formats.outline import Place, Steps
+from loadbay.formats.nested.outline import Place, Steps
 from loadbay.formats.reader import Shape
 
 _NAME = r"[^\W\d][\w.-]*"

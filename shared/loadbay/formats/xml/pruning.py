@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from loadbay.formats.characters import check_record_size
-from loadbay.formats.outline import Place
+from loadbay.formats.nested.characters import check_record_size
+from loadbay.formats.nested.outline import Place
 from loadbay.formats.reader import Unreadable
 from loadbay.formats.xml.elements import Element, local_name, place_of
 from loadbay.limits import Limits

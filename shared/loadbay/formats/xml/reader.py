@@ -9,8 +9,8 @@ from lxml import etree
 
 from loadbay.diagnostics.config import Config, Yaml
 from loadbay.diagnostics.findings import Findings
-from loadbay.formats.gathering import Gatherer
-from loadbay.formats.outline import Place, outline
+from loadbay.formats.nested.gathering import Gatherer
+from loadbay.formats.nested.outline import Place, outline
 from loadbay.formats.reader import Cells, Notice, Reader, Section, Shape, Unreadable
 from loadbay.formats.xml.elements import Element, Elements, local_name
 from loadbay.formats.xml.markup import Markup

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from itertools import accumulate, repeat
 from typing import Any, NamedTuple
 
-from loadbay.formats.outline import Place
+from loadbay.formats.nested.outline import Place
 from loadbay.formats.xml.elements import (
     Element,
     Elements,

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from lxml import etree
 
-from loadbay.formats.gathering import Gatherer, Ignored
-from loadbay.formats.outline import Place, Steps
+from loadbay.formats.nested.gathering import Gatherer, Ignored
+from loadbay.formats.nested.outline import Place, Steps
 from loadbay.formats.reader import Unreadable
 from loadbay.formats.xml.elements import Element, Elements, local_name, place_of, written_name
 from loadbay.formats.xml.markup import Markup

@@ -11,8 +11,8 @@ from loadbay.packages.starter.readings import Reading
 from loadbay.records.cells import CellReader, Spelling
 from loadbay.records.columns import ROW
 from loadbay.records.conventions import Conventions
-from loadbay.records.patterns import matches
-from loadbay.records.sizing import value_type
+from loadbay.records.simple.patterns import matches
+from loadbay.records.simple.sizing import value_type
 from loadbay.records.types import Field, RecordType, SimpleType
 
 # Numbers under such names may have a leading zero next month, even if none has one now.

@@ -11,8 +11,8 @@ from typing import Any
 
 import ijson
 
-from loadbay.formats.blocks import HEAD_LINES
 from loadbay.formats.csv.header import SEP_LINE
+from loadbay.formats.lines.blocks import HEAD_LINES
 
 _VALUE = re.compile(r"[-+]?\d[\d.,:/TZ+ -]*")
 _YEAR = re.compile(r"(19|20)\d\d")

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from itertools import product
 from typing import Any
 
-from loadbay.records.date_formats import DateFormat
+from loadbay.records.checking.date_formats import DateFormat
 
 MOST_DECIMALS = 18
 

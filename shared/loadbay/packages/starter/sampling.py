@@ -11,8 +11,8 @@ import polars as pl
 
 from loadbay.diagnostics.config import Yaml
 from loadbay.diagnostics.findings import Findings, Position
-from loadbay.formats.blocks import read_text
 from loadbay.formats.events import File
+from loadbay.formats.lines.blocks import read_text
 from loadbay.formats.reader import BROKEN, Notice, Reader, Shape, Unreadable
 from loadbay.formats.registry import FORMATS, compile_reader
 from loadbay.formats.unpacking import Unpacker

@@ -11,7 +11,7 @@ from typing import Any
 from ruamel.yaml import YAML
 from ruamel.yaml.scalarstring import DoubleQuotedScalarString
 
-from loadbay.formats.codecs import MANIFEST
+from loadbay.formats.declaring.codecs import MANIFEST
 from loadbay.packages.starter.columns import Column
 from loadbay.packages.starter.names import unused_name
 from loadbay.packages.starter.sampling import Profile

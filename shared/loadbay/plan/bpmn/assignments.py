@@ -9,13 +9,13 @@ import polars as pl
 
 from loadbay.diagnostics.findings import Findings, Position, closest
 from loadbay.expressions.aggregates import has_aggregate
-from loadbay.expressions.feel import parse_feel
-from loadbay.expressions.scripts import Members, parse_script
+from loadbay.expressions.languages.feel import parse_feel
+from loadbay.expressions.languages.scripts import Members, parse_script
+from loadbay.expressions.languages.variables import BATCH_COUNTS, Variables
 from loadbay.expressions.tree import Call, Let, Literal, Name, Node, Unknown, names
-from loadbay.expressions.variables import BATCH_COUNTS, Variables
 from loadbay.plan.bpmn.elements import Element
 from loadbay.plan.replies import read_asset
-from loadbay.records.checks import FieldCheck, Spelling
+from loadbay.records.checking.checks import FieldCheck, Spelling
 from loadbay.records.conventions import Conventions
 from loadbay.records.types import Field, Kind, RecordType
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from xml.parsers import expat
 
 from loadbay.diagnostics.findings import Findings, Position, closest
-from loadbay.expressions.syntax import Mistake, check_depth, reported
+from loadbay.expressions.languages.syntax import Mistake, check_depth, reported
 
 TASKS = ("task", "serviceTask", "sendTask", "scriptTask")
 STEPS = ("startEvent", "endEvent", "exclusiveGateway", "subProcess", *TASKS)

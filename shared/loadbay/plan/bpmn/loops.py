@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 
+from loadbay.expressions.languages.variables import Variables
 from loadbay.expressions.tree import Call, Literal, Node, Unknown, all_of, call
-from loadbay.expressions.variables import Variables
 from loadbay.plan.bpmn.assignments import Assignments
 from loadbay.plan.bpmn.elements import Element
 from loadbay.plan.bpmn.flows import Step, ordered_steps

@@ -6,10 +6,10 @@ from pathlib import Path as FilePath
 
 from loadbay.diagnostics.config import Yaml
 from loadbay.diagnostics.findings import Findings, closest
-from loadbay.expressions.syntax import reported
+from loadbay.expressions.languages.syntax import reported
+from loadbay.expressions.languages.variables import Variables
 from loadbay.expressions.tree import Let, Program
-from loadbay.expressions.variables import Variables
-from loadbay.formats.codecs import load_codec
+from loadbay.formats.declaring.codecs import load_codec
 from loadbay.plan.bpmn.assignments import Assignments
 from loadbay.plan.bpmn.elements import TASKS, Element, read_elements
 from loadbay.plan.bpmn.flows import ordered_steps

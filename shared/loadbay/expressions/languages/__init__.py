@@ -1,0 +1,1 @@
+"""CXL, FEEL and Handlebars, each parsed into the one tree."""

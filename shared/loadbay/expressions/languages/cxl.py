@@ -1,0 +1,123 @@
+"""CXL, the language of YAML pipelines, parsed into the expression tree."""
+
+import re
+
+from lark import Token
+
+from loadbay.diagnostics.findings import Findings, Position
+from loadbay.expressions.languages.syntax import Builder, Mistake, reported
+from loadbay.expressions.tree import Emit, Filter, Let, Name, Node, Program, Statement, call
+
+_GRAMMAR = r"""
+program: (statement ";"?)*
+expression: value
+
+statement: (LET | EMIT) NAME "=" value -> assignment
+    | FILTER value -> filter
+
+?value: IF value "then" value ["else" value] -> choice
+    | either
+?either: both | either OR both -> infix
+?both: negation | both AND negation -> infix
+?negation: comparison | NOT negation -> prefix
+?comparison: fallback | fallback (EQUALS | COMPARE) fallback -> infix
+?fallback: sum | fallback FALLBACK sum -> infix
+?sum: product | sum (PLUS | MINUS) product -> infix
+?product: signed | product (STAR | DIVIDE) signed -> infix
+?signed: atom | MINUS signed -> prefix
+?atom: NUMBER -> number
+    | TEXT -> text
+    | (TRUE | FALSE | NULL) -> word
+    | NAME -> name
+    | NAME "(" _values? ")" -> function
+    | NAME "(" STAR ")" -> every_record
+    | atom METHOD "(" _values? ")" -> method
+    | MATCH value "{" arm ("," arm)* ","? "}" -> match
+    | "(" value ")"
+_values: value ("," value)*
+arm: value "=>" value
+
+LET: "let"
+EMIT: "emit"
+FILTER: "filter"
+IF: "if"
+MATCH: "match"
+OR: "or"
+AND: "and"
+NOT: "not"
+TRUE: "true"
+FALSE: "false"
+NULL: "null"
+EQUALS: "=="
+COMPARE: /!=|<=|>=|<|>/
+FALLBACK: "??"
+PLUS: "+"
+MINUS: "-"
+STAR: "*"
+DIVIDE: /[\/%]/
+PART: /(?:[^\W\d]\w*|`[^`\n]+`)/
+NAME: "$"? PART ("." PART)*
+METHOD: /\.[^\W\d]\w*/
+NUMBER: /[0-9]+(\.[0-9]+)?/
+TEXT: /"([^"\\\n]|\\.)*"|'([^'\\\n]|\\.)*'/
+%ignore /\s+|#[^\n]*/
+"""
+
+
+def parse_program(text: str, position: Position, findings: Findings) -> Program | None:
+    return reported(lambda: _Cxl(position).parse(_GRAMMAR, "program", text), findings)
+
+
+def parse_expression(text: str, position: Position, findings: Findings) -> Node | None:
+    return reported(lambda: _Cxl(position).parse(_GRAMMAR, "expression", text), findings)
+
+
+class _Cxl(Builder):
+    def place(self, line: int, column: int) -> Position:
+        """YAML takes a block's indentation off every line."""
+        return self.start.within(line, column)
+
+    def program(self, *statements: Statement) -> Program:
+        return Program(self.start, statements)
+
+    def assignment(self, keyword: Token, name: Token, value: Node) -> Statement:
+        text = name.replace("`", "")
+        if text.startswith(("$", "^")) or text == "*":
+            raise Mistake("E300", self.at(name), f"The name '{text}' is reserved.")
+        return (Let if keyword == "let" else Emit)(self.at(name), text, value)
+
+    def filter(self, keyword: Token, value: Node) -> Statement:
+        return Filter(self.at(keyword), value)
+
+    def name(self, token: Token) -> Node:
+        return Name(self.at(token), token.replace("`", ""))
+
+    def function(self, token: Token, *arguments: Node) -> Node:
+        """In `a.b.upper()` the receiver and the method are one token."""
+        if not (split := re.fullmatch(r"(.+)\.(\w+)", token)):
+            return self.call(token, str(token), arguments)
+        receiver = Name(self.at(token), split[1].replace("`", ""))
+        method = Token("NAME", split[2], 0, token.line, (token.column or 1) + split.start(2))
+        return self.call(method, split[2], (receiver, *arguments))
+
+    def every_record(self, token: Token, star: Token) -> Node:
+        if token != "count":
+            raise Mistake("E300", self.at(star), "Only 'count' takes '*'.")
+        return self.call(token, "count", ())
+
+    def method(self, receiver: Node, token: Token, *arguments: Node) -> Node:
+        return self.call(token, token[1:], (receiver, *arguments))
+
+    def arm(self, pattern: Node, value: Node) -> tuple[Node, Node]:
+        return pattern, value
+
+    def match(self, keyword: Token, subject: Node, *arms: tuple[Node, Node]) -> Node:
+        parts: list[Node] = []
+        for index, (pattern, value) in enumerate(arms, 1):
+            if not (isinstance(pattern, Name) and pattern.text == "_"):
+                parts += call("==", pattern, subject), value
+            elif index == len(arms):
+                return self.call(keyword, "if", (*parts, value))
+            else:
+                raise Mistake("E300", pattern.position, "The arm '_' must come last.")
+        return self.call(keyword, "if", (*parts, call("no match", subject)))

@@ -1,0 +1,1 @@
+"""What a package says of its files: codecs, sources and envelopes."""

@@ -1,0 +1,1 @@
+"""Frames that wait on disk, so that memory does not grow with the file."""

@@ -1,0 +1,1 @@
+"""A pipeline written in YAML, read into a graph."""

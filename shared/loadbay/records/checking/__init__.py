@@ -1,0 +1,1 @@
+"""The column expressions that judge one field."""

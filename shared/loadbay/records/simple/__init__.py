@@ -1,0 +1,1 @@
+"""XSD's simple types: their lexical forms, values and columns."""

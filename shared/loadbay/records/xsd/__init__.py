@@ -1,0 +1,1 @@
+"""XSD files, read into record types."""
