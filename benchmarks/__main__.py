@@ -17,7 +17,13 @@ CASES = {
     for case in (
         *(bulk.new_keys, bulk.shuffled_keys, bulk.existing_keys, bulk.tables),
         *(bulk.structured, bulk.validation),
-        *(service.small_files, service.tenfold, service.more_loaders, service.start_up),
+        *(
+            service.small_files,
+            service.tenfold,
+            service.gigabytes,
+            service.more_loaders,
+            service.start_up,
+        ),
         *(bulk.interfaces, service.cpu),
     )
 }

@@ -99,6 +99,26 @@ class Files:
         records = self._lines(pl.lit("<CallDetailRecord>"), *cells, pl.lit("</CallDetailRecord>"))
         write_lines(path, records, "<Calls>\n", "</Calls>\n")
 
+    def _write_gigabyte(self, path, head, records, separator, foot):
+        """The records again and again under new keys, up to 1,000 bytes for each row."""
+        with path.open("w") as file:
+            file.write(head + records)
+            rounds = 1
+            while file.tell() < 1000 * self.rows:
+                file.write(separator + records.replace("CDR-", f"CDR-{rounds}"))
+                rounds += 1
+            file.write(foot.replace("COUNT", str(rounds * self.rows)))
+
+    @written_once("gigabyte.json")
+    def gigabyte_json(self, path):
+        records = self._json_lines().str.join(",").item()
+        self._write_gigabyte(path, '{"calls":[', records, ",", '],"summary":{"calls":COUNT}}')
+
+    @written_once("gigabyte.xml")
+    def gigabyte_xml(self, path):
+        records = self.xml.read_text().removeprefix("<Calls>").removesuffix("</Calls>\n")
+        self._write_gigabyte(path, "<Calls>", records, "", "</Calls>")
+
     @written_once("invoice.x12")
     def x12(self, path):
         head = (

@@ -48,6 +48,12 @@ JOIN = """
         *("durationSec", "direction", "chargeAmount"),
     )
 )
+SUMMARY = """
+    config:
+      options: {record_path: calls}
+      envelope: {sections: {foot: {extract: {json_pointer: /summary}, fields: {calls: int}}}}
+      controls: ["count(*) == $doc.foot.calls"]
+"""
 KINDS = ("type: int", "type: decimal, scale: 4", "type: string")
 WIDE = f"""
 pipeline: {{name: wide, channel: cdr-upload}}
@@ -79,6 +85,13 @@ EDITS = {
         "schemas/cdr/codec-manifest.yaml": lambda text: text.replace(
             "fixed-width]", "fixed-width, json, jsonl, xml]"
         )
+    },
+    "summed": {
+        "schemas/cdr/codec-manifest.yaml": lambda _: "{schemaKind: xsd, formats: [json]}",
+        # Every record reads the summary, and so must wait for the end of the file.
+        PIPELINE: lambda text: text.replace("name: calls\n", f"name: calls{SUMMARY}").replace(
+            "= durationSec", "= if $doc.foot.calls > 0 then durationSec else 0"
+        ),
     },
     "bpmn": {},
     "indexed": {MIGRATION: lambda text: text + SECOND_INDEX},

@@ -64,8 +64,7 @@ def small_files(bench):
 
 def tenfold(bench):
     files, large = bench.files, bench.http("calls", bench.files.tenfold)
-    bench.fleet.stack.stop(*SERVICES)  # Peak memory is counted from the start of a process.
-    bench.fleet.up()
+    restart(bench)
     large.is_slow = True
     took = bench.race({"1M": bench.http("calls", files.csv), "10M": large}, same_rows=False)
     growth = took["10M"] / took["1M"]
@@ -78,8 +77,7 @@ def tenfold(bench):
         "at most 12×",
         growth <= 12,
     )
-    for name in SERVICES:
-        yield at_most(f"Its peak resident memory, {name}", peak_megabytes(bench, name), 500, "MB")
+    yield peak_memory(bench, "Its largest service, peak resident")
 
     with ThreadPoolExecutor(1) as thread:
         loading = thread.submit(large.load, large.file)
@@ -90,9 +88,31 @@ def tenfold(bench):
     yield at_most("Receipt for four rows while it loads, 99th percentile", slow, 250, "ms")
 
 
-def peak_megabytes(bench, name):
-    status = Path(f"/proc/{bench.fleet.processes(name)[0].pid}/status").read_text()
-    return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
+def gigabytes(bench):
+    for case, name, file in (
+        ("1 GB of JSON, its summary at the end", "summed", bench.files.gigabyte_json),
+        ("1 GB of XML", "calls", bench.files.gigabyte_xml),
+    ):
+        way = bench.http(name, file)
+        restart(bench)
+        way.load(file)
+        bench.fleet.query(f"TRUNCATE {name}")
+        yield peak_memory(bench, f"{case}: largest service")
+
+
+def restart(bench):
+    """Peak memory is counted from the start of a process."""
+    bench.fleet.stack.stop(*SERVICES)
+    bench.fleet.up()
+
+
+def peak_memory(bench, case):
+    def megabytes(name):
+        status = Path(f"/proc/{bench.fleet.processes(name)[0].pid}/status").read_text()
+        return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
+
+    peak, name = max((megabytes(name), name) for name in SERVICES)
+    return row(case, f"{peak:.0f} MB, {name}", target="500 MB", is_met=peak <= 500)
 
 
 def more_loaders(bench):

@@ -6,9 +6,11 @@ from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 from aiokafka.admin import AIOKafkaAdminClient
 
 
-def produce(bootstrap, topic, value, **options):
+def produce(bootstrap, topic, value, compression=None, **options):
     async def send():
-        async with AIOKafkaProducer(bootstrap_servers=bootstrap) as producer:
+        async with AIOKafkaProducer(
+            bootstrap_servers=bootstrap, compression_type=compression
+        ) as producer:
             await producer.send_and_wait(topic, value, **options)
 
     asyncio.run(send())

@@ -44,6 +44,22 @@ def test_a_key_reaches_nothing_of_another_channel(fleet, other):
         )
 
 
+def test_a_package_that_takes_over_a_channel_does_not_get_its_batches(accounts, tmp_path):
+    fleet, name = accounts.fleet, accounts.name
+    path = f"/batches/{accounts.deploy().load([(1, 'new')])['batchId']}"
+    accounts.channel, accounts.pipeline = {"name": f"{name}_old"}, {"channel": f"{name}_old"}
+    accounts.deploy()
+
+    Accounts(fleet, tmp_path, channel={"name": name}, pipeline={"channel": name}).deploy()
+
+    key = {"X-Api-Key": CDR_KEY}
+    assert (fleet.request("GET", path, None, key).status, fleet.request("GET", path).status) == (
+        404,
+        200,
+    )
+    assert fleet.request("GET", f"/batches?channel={name}", None, key).json()["items"] == []
+
+
 def test_a_channels_key_may_do_no_admin_action(fleet, other):
     batch = f"/batches/{upload(other, [(1, 'new')])['batchId']}"
     actions = [("GET", "/deployments"), ("POST", "/deployments")]

@@ -124,6 +124,12 @@ def elsewhere(folder, url):
     return {"sql": {"url-ref": f"file:{folder / 'url'}"}}
 
 
+def with_a_copy(accounts, store):
+    accounts.more_stores = [{"name": f"{accounts.name}_copy"} | store]
+    sink = {"store": f"{accounts.name}_copy", "key": ["id"]}
+    accounts.nodes = [{"type": "sink", "name": "copy", "input": "rows", "config": sink}]
+
+
 def test_a_store_that_is_down_holds_up_only_its_own_channel(accounts, postgres_url, tmp_path):
     fleet, url = accounts.fleet, create_database(postgres_url)
     database = url.rpartition("/")[2]
@@ -144,11 +150,14 @@ def test_a_store_that_is_down_holds_up_only_its_own_channel(accounts, postgres_u
     assert query(url, f"SELECT count(*) FROM {accounts.name}")[0][0] == 60_000
 
 
+def test_two_references_may_lead_to_one_database(accounts, tmp_path):
+    with_a_copy(accounts, elsewhere(tmp_path, accounts.fleet.database_url))
+
+    assert accounts.deploy().load([(1, "new")])["counts"] == counts(1, written=2)
+
+
 def test_an_atomic_load_cannot_span_databases(accounts, postgres_url, tmp_path):
-    copy = f"{accounts.name}_copy"
-    accounts.more_stores = [{"name": copy} | elsewhere(tmp_path, create_database(postgres_url))]
-    sink = {"store": copy, "key": ["id"]}
-    accounts.nodes = [{"type": "sink", "name": "copy", "input": "rows", "config": sink}]
+    with_a_copy(accounts, elsewhere(tmp_path, create_database(postgres_url)))
 
     answer = accounts.with_check().try_deploy()
 

@@ -59,6 +59,17 @@ def test_dead_letters_can_be_corrected_and_uploaded_as_they_are(accounts):
     assert accounts.rows() == [(1, "new"), (2, "+plus"), (3, "new")]
 
 
+def test_a_json_channel_takes_csv_only_as_dead_letters(accounts):
+    accounts.strategy, accounts.source = "continue", {"type": "json"}
+    answer = accounts.deploy().upload(b'[{"id": "two", "state": "new"}]', "application/json")
+    path = f"/batches/{answer.json()['batchId']}/dead-letters"
+    report = accounts.fleet.request("GET", path, None, AS_CSV).body
+
+    assert accounts.upload([(1, "new")]).status == 415
+    assert accounts.load(report.replace(b"\ntwo,", b"\n2,"))["status"] == "loaded"
+    assert accounts.rows() == [(2, "new")]
+
+
 def test_a_replay_uses_the_current_deployment_and_keeps_its_place(accounts):
     accounts.source = {"controls": ["count(*) == 1"]}
     rejected = accounts.deploy().load([(1, "old"), (2, "old")])

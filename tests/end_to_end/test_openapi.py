@@ -4,33 +4,33 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.fleet import CALL_LOG
 
 # The body of an upload is judged by its channel, which no description of the API can know.
 SETTINGS = """
+[[operations]]
+include-operation-id = ["upload", "deploy"]
+checks.positive_data_acceptance.expected-statuses = ["2xx", "400", "404", "409", "415"]
+"""
+EXISTING = """
 [parameters]
 "path.id" = "{batch_id}"
 "path.name" = "cdr-upload"
-
-[[operations]]
-include-operation-id = ["upload", "deploy"]
-checks.positive_data_acceptance.expected-statuses = ["2xx", "400", "409", "415"]
-
-# Its only wrong requests are those with a wrong id, which the id above would replace.
-[[operations]]
-include-operation-id = "getLineage"
-checks.negative_data_rejection.enabled = false
 """
 
 
-def test_schemathesis_finds_no_mismatch(fleet, tmp_path):
+@pytest.mark.parametrize("mode", ["positive", "negative"])
+def test_schemathesis_finds_no_mismatch(fleet, tmp_path, mode):
+    """Valid requests name a real batch. In invalid ones, that would mend what is meant to be wrong."""
     rejected = fleet.upload("cdr-upload", CALL_LOG / "sample/call-logs-with-a-bad-row.csv")
-    (tmp_path / "schemathesis.toml").write_text(
-        SETTINGS.format(batch_id=rejected.json()["batchId"])
-    )
+    existing = EXISTING.format(batch_id=rejected.json()["batchId"]) if mode == "positive" else ""
+    (tmp_path / "schemathesis.toml").write_text(existing + SETTINGS)
     command = [Path(sys.executable).with_name("schemathesis"), "run", f"{fleet.url}/openapi.json"]
     options = [
         "--checks=all",
+        f"--mode={mode}",
         "--seed=1",
         "--max-examples=10",
         "--phases=examples,coverage,fuzzing",

@@ -7,7 +7,7 @@ from contextlib import suppress
 import pytest
 
 from loadbay.local.home import StackError
-from tests.accounts import AUDIT, counts, csv, eventually, numbered
+from tests.accounts import AUDIT, TABLE, counts, csv, eventually, numbered
 from tests.topics import administer, consume, produce
 
 SIX = numbered(6, "new")
@@ -50,6 +50,27 @@ def test_a_loader_killed_during_a_large_load_leaves_exact_rows(accounts, traps):
 
         assert fleet.wait(batch_id)["counts"] == counts(300_000)
     assert accounts.rows() == rows
+
+
+def test_going_from_one_loader_to_four_and_back_changes_no_count(accounts):
+    slow = AUDIT.replace("RETURN NULL;", "PERFORM pg_sleep(0.01) FROM {name}_brake; RETURN NULL;")
+    accounts.strategy, accounts.migrations = (
+        "continue",
+        [TABLE, "CREATE TABLE {name}_brake ();" + slow],
+    )
+    fleet, rows = accounts.deploy().fleet, numbered(4000, "new")
+    fleet.query(f"INSERT INTO {accounts.name}_brake DEFAULT VALUES")
+    with fleet.setting(LOADBAY_CHUNK_ROWS="20"):
+        batch_id = accounts.start(rows)
+        for loaders in (4, 1):
+            before = len(eventually(accounts.rows))
+            fleet.revive({"loader": loaders})
+            eventually(lambda before=before: len(accounts.rows()) > before)
+        fleet.query(f"DELETE FROM {accounts.name}_brake")
+
+        assert fleet.wait(batch_id)["counts"] == counts(4000)
+    assert accounts.rows() == rows
+    assert fleet.query(f"SELECT count(*) FROM {accounts.name}_audit")[0][0] == 4000
 
 
 def test_an_orchestrator_killed_between_the_verdict_and_the_release(accounts, traps):

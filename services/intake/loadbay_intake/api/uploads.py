@@ -15,11 +15,13 @@ from loadbay_intake.admission import Admission
 from loadbay_intake.api.access import Access, unauthorized
 from loadbay_intake.api.answers import as_json, as_problem
 from loadbay_intake.api.bodies import MULTIPART, Body, facts_of, wait_to_continue
-from loadbay_intake.capture import Capture
+from loadbay_intake.capture import Capture, Upload
 from loadbay_intake.outcomes import await_batch, problem_with
 from loadbay_intake.routing import Routing
 
 KEY_LENGTH = 255
+_DEAD_LETTER_MARK = b"_cxl_dlq_id"
+_LONGEST_HEADER_BYTES = 256 << 10
 
 
 class UploadsApi:
@@ -78,12 +80,11 @@ class UploadsApi:
         facts = facts_of(request)
         is_form = facts.content_type == MULTIPART
         if not is_form and not accepts(channel.plan.sources, facts.content_type, facts.name):
-            formats = ", ".join(_formats(channel))
-            raise problems.unsupported(
-                f"This channel reads {formats}. Say which by Content-Type, or by ?filename=."
-            )
+            raise _unreadable(channel)
         self._admission.check_size(request.content_length or 0)
         files = Body(request, self._service.limits).files(facts)
+        if facts.content_type == "text/csv" and "csv" not in _formats(channel):
+            files = files if facts.content_encoding else _only_dead_letters(files, channel)
         return await self._capture.take(channel.name, files, _idempotency_key(request))
 
     async def _answer(self, channel: Channel, batch_id: UUID) -> web.Response:
@@ -128,6 +129,26 @@ def _idempotency_key(request: web.Request) -> str | None:
     if key is not None and not (0 < len(key) <= KEY_LENGTH and key.isprintable()):
         raise problems.bad_request(f"An Idempotency-Key is 1 to {KEY_LENGTH} printable characters.")
     return key
+
+
+async def _only_dead_letters(upload: Upload, channel: Channel) -> Upload:
+    """Every channel takes its dead letters back as CSV, even one that reads no other CSV."""
+    head = b""
+    async for item in upload:
+        if isinstance(item, bytes) and _DEAD_LETTER_MARK not in head:
+            head += item
+            if len(head) > _LONGEST_HEADER_BYTES and _DEAD_LETTER_MARK not in head:
+                break
+        yield item
+    if _DEAD_LETTER_MARK not in head:
+        raise _unreadable(channel)
+
+
+def _unreadable(channel: Channel) -> problems.Problem:
+    formats = ", ".join(_formats(channel))
+    return problems.unsupported(
+        f"This channel reads {formats}. Say which by Content-Type or ?filename=."
+    )
 
 
 def _formats(channel: Channel) -> list[str]:
