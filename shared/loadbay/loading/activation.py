@@ -33,11 +33,12 @@ async def activate_stores(
     """
     for is_rehearsal in (True, False) if len(among) > 1 else (False,):
         for database in among:
-            with suppress(_Rehearsed):
-                async with databases.connection(database) as connection, connection.transaction():
-                    await _activate(connection, package, database)
-                    if is_rehearsal:
-                        raise _Rehearsed
+            async with databases.connection(database) as connection:
+                with suppress(_Rehearsed):
+                    async with connection.transaction():
+                        await _activate(connection, package, database)
+                        if is_rehearsal:
+                            raise _Rehearsed
 
 
 async def _activate(connection: asyncpg.Connection, package: Package, database: Database) -> None:

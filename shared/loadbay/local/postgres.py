@@ -18,7 +18,7 @@ import psutil
 from loadbay.local import processes, tools
 from loadbay.local.home import LOOPBACK, write_private
 
-OLDEST_VERSION = 14
+OLDEST_VERSION = 15
 INSTALLED_VERSION = 17
 USUAL_PLACES = ("usr/lib/postgresql/*/bin", "usr/pgsql-*/bin", "opt/homebrew/opt/postgresql*/bin")
 SYSTEM_CACHE = Path("/var/cache/loadbay")
