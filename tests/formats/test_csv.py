@@ -49,7 +49,7 @@ SAVED_AS = {
     "spaces": CLEAN.replace(",", ", "),
     "quoted": each_line(quoted),
     "quoted with spaces": each_line(quoted).replace(",", ", "),
-    "index column": "," + HEADER + "\n" + each_line(lambda line: "7," + line, BODY),
+    "empty column": each_line(lambda line: "," + line),
 }
 
 
@@ -105,6 +105,40 @@ def test_an_unquoted_comma_is_not_taken_for_a_trailing_separator():
     document = read(source(people), "id,name,note\n1,Smith, Jo,\n2,Ng,\n3,Li,new\n")
     assert document.rows == [(2, "Ng", None), (3, "Li", "new")]
     assert [issue[0] for issue in document.issues] == [2]
+
+
+PAYMENTS = NOTES.replace("int},", "int}, {name: name, type: string}, {name: amt, type: float},")
+SHIFTED = (
+    "The record has 5 cells, but most have 4. Its trailing separator may mean that an unquoted "
+    "one shifted its cells: quote that cell, or remove the last separator."
+)
+
+
+@pytest.mark.parametrize(
+    ("text", "messages"),
+    [
+        ("id,name,amt,note,\n1,a,2.5,x\n2,b,1,y,\n", []),
+        ("id,name,amt,note\n1,a,2.5,x\n2,b,1,,\n", []),
+        ("id,name,amt,note\n1,a,2.5,x\n2,b,1,5,\n", [SHIFTED]),
+        ("id,name,amt,note,\n1,a,2.5,x\n2,b,1,5,\n3,c,1,\n", [SHIFTED]),
+        (
+            "id,name,amt,note,\n1,a,2.5,x,\n2,1,7,\n",
+            ["The record has 4 cells, but the others have 4 and a trailing separator."],
+        ),
+    ],
+)
+def test_a_trailing_separator_is_forgiven_unless_it_may_hide_a_shift(text, messages):
+    document = read(source(PAYMENTS), text)
+    assert [message for *_, message in document.issues] == messages
+    assert len(document.rows) == text.count("\n") - 1 - len(messages)
+
+
+def test_data_in_a_column_without_a_name_is_warned_of():
+    document = read(source(NOTES), ",id,,note\n" + ",1,,a\n" * 60 + "7,2,,b\n")
+    assert (len(document.rows), document.warnings) == (
+        61,
+        ("Ignored the data in the column '#1', which the header gives no name.",),
+    )
 
 
 @pytest.mark.parametrize("rest", ["3,washer\n", '3,washer\n4,"pin"\n5,clip\n'])

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from loadbay.limits import Limits
-from tests.formats.configs import TWO_WIDTHS
+from tests.formats.configs import ORDERS_FIXED_WIDTH, TWO_WIDTHS
 from tests.formats.invariants import check_cuts_do_not_matter
 from tests.formats.support import SAMPLES, calls, read, source
 
@@ -15,6 +15,7 @@ SAVED_AS = {
     "as it is": CLEAN,
     "bom and crlf": "\ufeff" + CLEAN.replace("\n", "\r\n"),
     "cr": CLEAN.replace("\n", "\r"),
+    "no final line end": CLEAN.rstrip(),
     "blank lines": "\n" + CLEAN.replace("\n", "\n   \n") + "\x1a",
     "padded further": "\n".join(line.ljust(128) for line in PADDED),
     "no line ends": "".join(PADDED),
@@ -66,6 +67,37 @@ def test_multi_byte_records_without_line_ends_need_a_unit():
     expected = [("Café", 175), ("nut", 1), ("bolt", 22)]
     assert read(source(TWO_WIDTHS % "bytes"), text).rows == expected
     assert "`unit`" in read(source(TWO_WIDTHS % "null"), text).faults[0][2]
+
+
+@pytest.mark.parametrize(
+    ("others", "last", "sign"),
+    [
+        ("nut     1\n", "bolt   2", "stops inside 'qty'"),
+        ("nut   001\n", "bolt  02", "stops inside 'qty'"),
+        ("Café   1\n", "Café  2", "stops inside 'qty'"),
+        ("nut     1pin     2", "bolt   2", "stops inside 'qty'"),
+        ("nut   1  \n", "bolt  2", "the layout's full length"),
+        ("nut   175\n" * 10, "bolt  2", "the layout's full length"),
+        ("nut   175\n", "bolt  2", None),
+        ("nut   1\n", "bolt  2", None),
+        ("nut     1\n", "bolt    2", None),
+        ("nut     1\n", "bolt   2\n", None),
+        ("", "bolt  2", None),
+    ],
+)
+def test_a_cut_last_line_is_refused_where_the_others_show_it(others, last, sign):
+    document = read(source(TWO_WIDTHS % "bytes"), others + last)
+    assert [sign in message for *_, message in document.faults] == [True] * bool(sign)
+    assert (2 in [qty for item, qty in document.rows if item != "pin"]) == (not sign)
+
+
+def test_a_cut_last_line_is_compared_with_those_of_its_type():
+    document = read(source(ORDERS_FIXED_WIDTH), "Oann\nD0100450\nR01hi\nD020012")
+    message = (
+        "The file seems to be cut off: its last line has no line end, and stops inside 'amount', "
+        "which the other lines fill to its right edge."
+    )
+    assert document.faults == [(4, "MALFORMED", message)]
 
 
 def test_a_line_that_is_too_long_is_reported():

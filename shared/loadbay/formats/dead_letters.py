@@ -12,7 +12,7 @@ from typing import IO
 import polars as pl
 
 from loadbay.formats.csv.header import HeaderFinder, below
-from loadbay.formats.csv.reader import read_rows
+from loadbay.formats.csv.reader import as_records, split_rows
 from loadbay.formats.declaring.sources import Decoder, Source
 from loadbay.formats.events import File
 from loadbay.formats.lines.blocks import cut_blocks, read_text
@@ -119,7 +119,8 @@ def _rows(file: File, sources: Sequence[Source], limits: Limits) -> Iterator[pl.
     header = HeaderFinder(Shape(_as_text([*fields, *always])), ",").find(first, limits)
     header = replace(header, dialect=replace(header.dialect, keeps_null=True))
     record = _as_text([*always, *header.places])
-    for frame in read_rows(chain([below(header, first)], blocks), header, record, limits):
+    parts = split_rows(chain([below(header, first)], blocks), header, limits)
+    for frame in chain.from_iterable(as_records(part, header, record) for part in parts):
         if BROKEN in frame.columns:
             # Nothing tells which document the row is from, so none of them can be called whole.
             message, line = frame.select(BROKEN, LINE).drop_nulls().row(0)

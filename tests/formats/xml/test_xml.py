@@ -245,6 +245,17 @@ def test_a_codec_that_describes_the_document_validates_all_of_it(tmp_path, conte
         assert (document.rows, document.faults) == ([(1,)], [])
 
 
+@pytest.mark.parametrize(("facet", "faults"), [("", 1), ('<pattern value=".+"/>', 0)])
+def test_the_validator_trims_a_date_only_if_its_type_has_a_pattern(tmp_path, facet, faults):
+    day = f'<simpleType name="Day"><restriction base="date">{facet}</restriction></simpleType>'
+    xsd = XSD.replace('"date"', '"t:Day"').replace("</schema>", f"{day}</schema>")
+    (tmp_path / "d.xsd").write_text(xsd)
+    (tmp_path / "codec-manifest.yaml").write_text("formats: [xml]\nxml: {record_path: /d/o}")
+    source, _ = compiled("{}", load_codec(tmp_path, ".", Findings()))
+    document = support.read(source, '<d xmlns="u:t"><day> 2026-01-01 </day><o><n>1</n></o></d>')
+    assert len(document.faults) == faults
+
+
 def test_a_codec_that_describes_one_record_takes_it_alone_or_in_any_wrapper(tmp_path):
     record = XSD.replace('<element name="o" type="t:Order" maxOccurs="unbounded"/>', "")
     (tmp_path / "d.xsd").write_text(record.replace('"date"', '"int"'))

@@ -30,6 +30,10 @@ class Header:
     width: int  # How many cells most rows have: more than the names if they end in separators.
 
     @property
+    def has_trailing(self) -> bool:
+        return self.width > len(self.names)
+
+    @property
     def unknown(self) -> list[str]:
         taken = set(self.places.values())
         return [name for index, name in enumerate(self.names) if name and index not in taken]
@@ -74,7 +78,7 @@ class HeaderFinder:
         _refuse_records_above(rows[:index], row)
         text = "".join(lines[row.line - 1 : row.end_line])
         dialect = Dialect(delimiter, _is_spaced(text, delimiter, len(names)))
-        width = min(_usual_width(rows[index + 1 :], len(names)), limits.max_columns + 1)
+        width = min(_usual_width(rows[index:], len(names)), limits.max_columns + 1)
         return Header(dialect, names, self._places(row), row.line, row.end_line, width)
 
     def check(self, header: Header) -> None:
@@ -154,5 +158,10 @@ def _is_spaced(header: str, delimiter: str, columns: int) -> bool:
 
 
 def _usual_width(rows: list[_Row], columns: int) -> int:
+    """That of most records, or else that of most rows with the header, which is the first."""
+    return _majority(rows[1:], columns) or _majority(rows, columns) or columns
+
+
+def _majority(rows: list[_Row], columns: int) -> int | None:
     widths = Counter(len(row.cells) for row in rows if len(row.filled) <= columns <= len(row.cells))
-    return next((width for width, count in widths.items() if count > len(rows) / 2), columns)
+    return next((width for width, count in widths.items() if count > len(rows) / 2), None)

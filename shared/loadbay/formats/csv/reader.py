@@ -17,7 +17,7 @@ from loadbay.formats.lines.tabular import refuse_sections, set_aside_broken
 from loadbay.formats.reader import Cells, Notice, Reader, Section, Shape
 from loadbay.limits import Limits
 from loadbay.records.columns import LINE
-from loadbay.records.types import Field, RecordType
+from loadbay.records.types import RecordType
 
 
 def _check_delimiter(delimiter: str) -> str:
@@ -63,8 +63,14 @@ class CsvReader:
             header = self._header_from_schema()
         if header.unknown:
             yield Notice(f"Ignored {listed(header.unknown)}, which the schema does not declare.")
-        for frame in read_rows(chain([first], blocks), header, self._record, limits):
-            yield Cells(frame)
+        unnamed = {index for index, name in enumerate(header.names) if not name}
+        with_data: set[int] = set()
+        for rows in split_rows(chain([first], blocks), header, limits):
+            with_data |= {at for at in unnamed if (rows[str(at)].str.strip_chars() != "").any()}
+            yield from map(Cells, as_records(rows, header, self._record))
+        if with_data:
+            numbers = listed([f"#{at + 1}" for at in sorted(with_data)])
+            yield Notice(f"Ignored the data in {numbers}, which the header gives no name.")
 
     def _header_from_schema(self) -> Header:
         names = list(self._record.by_name)
@@ -72,30 +78,25 @@ class CsvReader:
         return Header(Dialect(self._options.delimiter), names, places, 0, 0, max(1, len(names)))
 
 
-def read_rows(
-    blocks: Iterable[Block], header: Header, record: RecordType, limits: Limits
-) -> Iterator[pl.DataFrame]:
-    """The records below a header: a column for each field, `LINE`, and `BROKEN` if any is."""
+def split_rows(blocks: Iterable[Block], header: Header, limits: Limits) -> Iterator[pl.DataFrame]:
+    return Splitter(header.dialect, header.width, limits, header.has_trailing).split(blocks)
+
+
+def as_records(rows: pl.DataFrame, header: Header, record: RecordType) -> Iterator[pl.DataFrame]:
+    """A column for each field, `LINE`, and `BROKEN` if any record is."""
     names = list(record.by_name)
-    has_trailing = header.width > len(header.names)
-    for rows in Splitter(header.dialect, header.width, limits, has_trailing).split(blocks):
-        is_clean = not rows[COUNT].has_nulls() and (rows[COUNT] == len(header.names)).all()
-        for part in bounded(rows, len(names)):
-            columns = [_column(part, header.places.get(name)).alias(name) for name in names]
-            frame = pl.DataFrame([*columns, part[LINE]])
-            if is_clean and not has_trailing:
-                yield frame
-            else:
-                yield set_aside_broken(frame, part.with_columns(_fault(header, record)), names)
+    is_clean = not rows[COUNT].has_nulls() and (rows[COUNT] == len(header.names)).all()
+    for part in bounded(rows, len(names)):
+        columns = [_column(part, header.places.get(name)).alias(name) for name in names]
+        frame = pl.DataFrame([*columns, part[LINE]])
+        if is_clean and not header.has_trailing:
+            yield frame
+        else:
+            yield set_aside_broken(frame, part.with_columns(_fault(header, record)), names)
 
 
 def _column(rows: pl.DataFrame, place: int | None) -> pl.Series:
     return pl.Series(dtype=pl.String).clear(len(rows)) if place is None else rows[str(place)]
-
-
-def _takes_anything(field: Field) -> bool:
-    """Whether the field could be left empty, and still take its neighbour's overflow unnoticed."""
-    return field.optional and not (field.simple and field.simple.facet("enumeration"))
 
 
 def _fault(header: Header, record: RecordType) -> pl.Expr:
@@ -104,10 +105,20 @@ def _fault(header: Header, record: RecordType) -> pl.Expr:
     `7,Smith, Jo,` under `id,name,note` is such a row, where the others have no trailing separator.
     """
     count, filled, columns = pl.col(COUNT), filled_count(header.dialect), len(header.names)
-    last = next((record.by_name[f] for f, at in header.places.items() if at == columns - 1), None)
-    cannot_shift = last is not None and not _takes_anything(last)
-    is_usual = (count == header.width) | ((count == columns) & (filled == columns))
-    fits = (count >= columns) & (filled <= columns) & (is_usual | cannot_shift)
-    if header.width > columns:
-        return count_fault(fits, f"the others have {columns} and a trailing separator")
-    return count_fault(fits, f"the {'header' if header.line else 'schema'} has {columns}")
+    fields = {at + 1: record.by_name[name] for name, at in header.places.items()}
+    last_required = max((number for number, one in fields.items() if not one.optional), default=1)
+    enumerated = [n for n, one in fields.items() if one.simple and one.simple.facet("enumeration")]
+    # Overflow pushes the last value into an empty column, which is optional and takes any value.
+    has_no_overflow = (filled <= last_required) | filled.is_in(enumerated) | (count == columns)
+    has_no_gap = (filled == columns) | (count > header.width) | (last_required == columns)
+    has_all = (count >= columns) & (filled <= columns)
+    fits = has_all & ((count == header.width) | (has_no_overflow & has_no_gap))
+    usual = f"the {'header' if header.line else 'schema'} has {columns}"
+    if header.has_trailing:
+        usual = f"the others have {columns} and a trailing separator"
+    doubt = (
+        f"most have {header.width}. Its trailing separator may mean that an unquoted one shifted "
+        "its cells: quote that cell, or remove the last separator"
+    )
+    is_doubtful = has_all & (count > header.width)
+    return count_fault(fits, pl.when(is_doubtful).then(pl.lit(doubt)).otherwise(pl.lit(usual)))

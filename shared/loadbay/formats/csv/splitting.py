@@ -171,11 +171,11 @@ def filled_count(dialect: Dialect) -> pl.Expr:
     return pl.col(COUNT) - tail.str.count_matches(dialect.delimiter, literal=True)
 
 
-def count_fault(fits: pl.Expr, expected: str) -> pl.Expr:
+def count_fault(fits: pl.Expr, expected: pl.Expr) -> pl.Expr:
     """`BROKEN`, for records whose cells must be as many as `expected` says."""
     count = pl.col(COUNT)
     noun = pl.when(count == 1).then(pl.lit(" cell")).otherwise(pl.lit(" cells"))
-    message = pl.concat_str(pl.lit("The record has "), count, noun, pl.lit(f", but {expected}."))
+    message = pl.concat_str(pl.lit("The record has "), count, noun + ", but " + expected + ".")
     fault = pl.when(count.is_null()).then(pl.lit(_STRAY_QUOTE)).when(~fits).then(message)
     return fault.alias(BROKEN)
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from importlib import import_module
 
 from loadbay.diagnostics.config import Yaml
 from loadbay.diagnostics.findings import Findings
@@ -91,7 +90,9 @@ class _Compiler:
                 Declared(record).with_settings(manifest, node, self.findings) if record else None
             )
         elif FORMATS[self.formats[0]].locator == "segment":
-            declared = Declared(import_module("loadbay.formats.edi.reader").SEGMENT)
+            from loadbay.formats.edi.reader import SEGMENT
+
+            declared = Declared(SEGMENT)
         else:
             layout = self._options(self.formats[0])["fields"]
             return self.as_text(str(column.value) for column in named_columns(layout))

@@ -30,7 +30,7 @@ class Column(Config):
 
 class Layout:
     def __init__(self, columns: Sequence[Column], unit: Unit | None) -> None:
-        self._unit = unit
+        self.unit = unit
         self.places: dict[str, tuple[int, int]] = {}
         self.length = end = 0
         for column in columns:
@@ -64,12 +64,12 @@ class Layout:
         by_bytes = [cell.str.replace_all("\n", "", literal=True) for cell in self._slices(wide)]
         is_full = {"characters": text.str.len_chars() == self.length}
         is_full["bytes"] = wide.str.len_chars() == self.length
-        uses_bytes = pl.lit(self._unit == "bytes") if self._unit else is_full["bytes"]
+        uses_bytes = pl.lit(self.unit == "bytes") if self.unit else is_full["bytes"]
         pairs = list(zip(by_bytes, self._cells, strict=True))
-        if self._unit:
-            other = "bytes" if self._unit == "characters" else "characters"
+        if self.unit:
+            other = "bytes" if self.unit == "characters" else "characters"
             is_doubtful = is_full[other] & pl.any_horizontal(False, *(a != b for a, b in pairs))
-            doubt = f"The line has the layout's length in {other}, but `unit` is {self._unit}."
+            doubt = f"The line has the layout's length in {other}, but `unit` is {self.unit}."
         else:
             is_doubtful = (text != wide) & ~is_full["characters"] & ~is_full["bytes"]
             doubt = (
@@ -89,7 +89,7 @@ class Layout:
         return [*(pl.when(uses_bytes).then(a).otherwise(b) for a, b in pairs), fault.alias(BROKEN)]
 
     def _too_long(self, line: pl.Expr) -> pl.Expr:
-        unit = self._unit or "characters"
+        unit = self.unit or "characters"
         length = line.str.strip_chars_end(" ").str.len_chars()
         message = pl.format(f"The line has {{}} {unit}, but the layout has {self.length}.", length)
         return pl.when(length > self.length).then(message).alias(BROKEN)

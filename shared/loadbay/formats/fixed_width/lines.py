@@ -13,6 +13,8 @@ from loadbay.formats.reader import Unreadable, past_limit
 from loadbay.limits import Limits
 from loadbay.records.columns import LINE
 
+UNENDED = "$unended"  # Only the last lines of a file that lacks its last line end have it.
+
 _BLANKS = " \t\x1a"  # The last is the end-of-file mark of DOS.
 _LINE_END = re.compile(r"[\r\n]")
 _RECORDS_IN_HEAD = 100
@@ -22,7 +24,7 @@ _BYTE = "\udfff"  # Stands for each further byte of a character, since no text h
 def read_lines(
     stream: BinaryIO, encoding: str | None, limits: Limits, length: int | None, unit: Unit | None
 ) -> Iterator[pl.DataFrame]:
-    """`TEXT`, `LINE` and where needed `BY_BYTES`. `length` is that of every record, if known."""
+    """`TEXT`, `LINE` and perhaps `BY_BYTES` and `UNENDED`. `length` is every record's, if known."""
     pieces = read_text(stream, encoding)
     if length:
         pieces = _with_line_ends(pieces, length, unit, encoding)
@@ -33,6 +35,8 @@ def read_lines(
         kept = kept.filter(pl.col(TEXT).str.strip_chars_start(_BLANKS) != "")
         if spellings := byte_spellings(block.text, encoding):
             kept = kept.with_columns(pl.col(TEXT).str.replace_many(spellings).alias(BY_BYTES))
+        if not (block.is_ended or block.text.endswith("\x1a\n")):
+            kept = kept.with_columns((pl.col(LINE) == lines[LINE][-1]).alias(UNENDED))
         yield kept
         if len(oversized):
             line = lines[LINE][oversized[0]]

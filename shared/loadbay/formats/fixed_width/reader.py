@@ -8,6 +8,7 @@ from pydantic import Field
 
 from loadbay.diagnostics.config import Config, Yaml
 from loadbay.diagnostics.findings import Findings
+from loadbay.formats.fixed_width.ending import refuse_cut_off
 from loadbay.formats.fixed_width.layout import Column, Layout, Unit
 from loadbay.formats.fixed_width.lines import read_lines
 from loadbay.formats.lines.blocks import bounded
@@ -43,12 +44,13 @@ def compile_reader(
 
 class FixedWidthReader:
     def __init__(self, shape: Shape, options: FixedWidthOptions) -> None:
-        self._layout, self._unit = Layout(options.fields, options.unit), options.unit
+        self._layout = Layout(options.fields, options.unit)
         self._fields = list(shape.type.by_name)
         self._columns = [*field_columns(shape, self._layout.places), pl.col(LINE)]
 
     def read(self, stream: BinaryIO, encoding: str | None, limits: Limits) -> Iterator[Cells]:
-        for lines in read_lines(stream, encoding, limits, self._layout.length, self._unit):
+        frames = read_lines(stream, encoding, limits, self._layout.length, self._layout.unit)
+        for lines in refuse_cut_off(frames, [self._layout], pl.lit(0)):
             for part in bounded(lines, len(self._fields)):
                 rows = self._layout.cut(part)
                 yield Cells(set_aside_broken(rows.select(self._columns), rows, self._fields))

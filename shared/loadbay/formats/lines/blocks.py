@@ -33,6 +33,7 @@ class Block:
 
     text: str
     line: int  # The number of the first.
+    is_ended: bool = True  # Whether the file has the last line end.
 
     @cached_property
     def count(self) -> int:
@@ -53,7 +54,7 @@ class Block:
             return
         first = Block(self.text[: middle.end()], self.line)
         yield from first.parts()
-        yield from Block(self.text[middle.end() :], self.line + first.count).parts()
+        yield from Block(self.text[middle.end() :], self.line + first.count, self.is_ended).parts()
 
     def lines(self) -> pl.DataFrame:
         """`TEXT` and `LINE` of each line."""
@@ -113,7 +114,8 @@ def cut_blocks(pieces: Iterator[str], limits: Limits) -> Iterator[Block]:
     except Unreadable as raised:
         fault, held = raised, held[: max(held.rfind("\n"), held.rfind("\r")) + 1]
     if held:
-        yield from Block(held if held.endswith(("\n", "\r")) else held + "\n", line).parts()
+        is_ended = held.endswith(("\n", "\r"))
+        yield from Block(held if is_ended else held + "\n", line, is_ended).parts()
     if fault:
         raise Unreadable(fault.code, fault.message, line + Block(held, line).count)
 

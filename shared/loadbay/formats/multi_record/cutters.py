@@ -13,6 +13,7 @@ from loadbay.formats.csv.dialect import Dialect
 from loadbay.formats.csv.header import SEP_LINE
 from loadbay.formats.csv.reader import Delimiter
 from loadbay.formats.csv.splitting import COUNT, Splitter, count_fault, filled_count
+from loadbay.formats.fixed_width.ending import refuse_cut_off
 from loadbay.formats.fixed_width.layout import Column, Layout, Unit
 from loadbay.formats.fixed_width.lines import read_lines
 from loadbay.formats.lines.blocks import HEAD_LINES, TEXT, Block, bounded, cut_blocks, read_text
@@ -106,7 +107,7 @@ class CsvCutter:
         fits = (count == len(fields)) | (is_padding & (pl.col(_FILLED) <= len(fields)))
         cells = (pl.col(str(at)).alias(field) for at, field in enumerate(fields) if field)
         expected = f"a record of the type '{name}' has {len(fields)}"
-        return rows.with_columns(*cells, count_fault(fits, expected))
+        return rows.with_columns(*cells, count_fault(fits, pl.lit(expected)))
 
     def _dialect_of(self, first: Block) -> tuple[Dialect, Block]:
         """The delimiter that shows the most tags, and the block without its `sep=` line."""
@@ -133,12 +134,14 @@ class FixedWidthCutter:
     def rows(
         self, stream: BinaryIO, encoding: str | None, limits: Limits
     ) -> Iterator[pl.DataFrame]:
-        options = self._options
-        for lines in read_lines(stream, encoding, limits, self._length, options.unit):
-            if options.filler:
-                lines = lines.filter(pl.col(TEXT).str.strip_chars_start(options.filler) != "")
-            widest = max(map(len, self.columns))
-            yield from bounded(lines.with_columns(self._variant()), widest)
+        frames = read_lines(stream, encoding, limits, self._length, self._options.unit)
+        for lines in refuse_cut_off(map(self._tagged, frames), self._layouts, pl.col(VARIANT)):
+            yield from bounded(lines, max(map(len, self.columns)))
+
+    def _tagged(self, lines: pl.DataFrame) -> pl.DataFrame:
+        if filler := self._options.filler:
+            lines = lines.filter(pl.col(TEXT).str.strip_chars_start(filler) != "")
+        return lines.with_columns(self._variant())
 
     def cut(self, variant: int, rows: pl.DataFrame) -> pl.DataFrame:
         return self._layouts[variant].cut(rows)
