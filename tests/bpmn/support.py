@@ -8,6 +8,10 @@ from tests.plan.support import EXAMPLES, events_of, summary, verdict_of
 PROCESS = "bpmn/cdr-load.bpmn"
 SCRIPT = "scripts/entry.hbs"
 RECEIPT = "templates/receipt.hbs"
+COLLECTION = (
+    '<extensionElements><q:loopCharacteristics inputCollection="payload.value"/>'
+    "</extensionElements>"
+)
 CALLS = (EXAMPLES / "call-log/sample/call-logs.csv").read_text()
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.bpmn.support import PROCESS, RECEIPT, SCRIPT, assigning, edited, loop_of
+from tests.bpmn.support import COLLECTION, PROCESS, RECEIPT, SCRIPT, assigning, edited, loop_of
 from tests.packages.editing import findings_of
 
 COUNT = "count(payload.value)"
@@ -23,7 +23,7 @@ CASES = [
     ),
     (
         (PROCESS, COUNT, "\n  cont(payload.value)"),
-        "bpmn/cdr-load.bpmn:31:3: E303 Unknown function 'cont'. Did you mean 'count'?",
+        "bpmn/cdr-load.bpmn:31:3: E303 The function 'cont' is not supported. Did you mean 'count'?",
     ),
     (
         (PROCESS, COUNT, "payload.value"),
@@ -38,7 +38,7 @@ CASES = [
         "bpmn/cdr-load.bpmn:30:30: E300 The expression ends too early.",
     ),
     (
-        (PROCESS, ">payload.value<", ">payload.value[directon = 1]<"),
+        (PROCESS, COLLECTION, "<loopDataInputRef>payload.value[directon = 1]</loopDataInputRef>"),
         "bpmn/cdr-load.bpmn:40:41: E301 Unknown field 'directon'. Did you mean 'direction'?",
     ),
     (
@@ -214,6 +214,31 @@ CASES = [
         "bpmn/cdr-load.bpmn:34:5: E604 The serviceTask 'Accept' writes or sends, so it must be "
         "inside the loop.",
     ),
+    (
+        (PROCESS, COLLECTION, ""),
+        "bpmn/cdr-load.bpmn:39:7: E602 The multiInstanceLoopCharacteristics has no collection. "
+        "Modellers drop a FEEL loopDataInputRef when they save, filter and all. Write it as "
+        '<q:loopCharacteristics inputCollection="payload.value"/> in the extensionElements here, '
+        "which they keep.",
+    ),
+    (
+        (PROCESS, "<inputD", "<loopDataInputRef>payload.value[false]</loopDataInputRef><inputD"),
+        "bpmn/cdr-load.bpmn:41:9: E602 The loopDataInputRef differs from the loop's other "
+        "collection, 'payload.value'.",
+    ),
+]
+CASES += [
+    ((PROCESS, COUNT, feel), f"bpmn/cdr-load.bpmn:30:{finding}")
+    for feel, finding in {
+        "2 ** 3": "29: E300 The operator '**' is not supported.",
+        "1 == 1": "29: E300 Unexpected '=='. Did you mean '='?",
+        "1 instance of number": "29: E300 'instance of' is not supported.",
+        "function(a) a": "27: E300 'function' is not supported.",
+        "for a in b return a": "27: E300 'for' is not supported. A sub-process loops over records.",
+        "distinct values([1])": "27: E303 The function 'distinct values' is not supported.",
+        "today()": "27: E303 The function 'today' is not supported.",
+        "abs()": "27: E302 'abs' cannot take 0 values.",
+    }.items()
 ]
 
 

@@ -5,7 +5,17 @@ from pathlib import Path
 
 import pytest
 
-from tests.bpmn.support import CALLS, PROCESS, SCRIPT, assigning, edited, loop_of, plan_of, run
+from tests.bpmn.support import (
+    CALLS,
+    COLLECTION,
+    PROCESS,
+    SCRIPT,
+    assigning,
+    edited,
+    loop_of,
+    plan_of,
+    run,
+)
 from tests.plan.support import EXAMPLES
 
 SOURCE = (EXAMPLES / "call-log-bpmn" / PROCESS).read_text()
@@ -49,6 +59,7 @@ def with_modeller_extras(source):
 SPELLINGS = {
     "as it is": SOURCE,
     "without a diagram": re.sub(r"(?s)<bpmndi:BPMNDiagram.*BPMNDiagram>", "", SOURCE),
+    "with a loopDataInputRef": SOURCE.replace(COLLECTION, LOOP_INPUT),
     "with prefixes": prefixed(SOURCE),
     "saved by bpmn-js": (Path(__file__).parent / "saved-by-bpmn-js.bpmn").read_text(),
     "with a modeller's extras": with_modeller_extras(SOURCE),
@@ -83,23 +94,21 @@ def test_the_options_reach_the_plan(tmp_path):
     assert (plan.sinks["Persist"].key, plan.sinks["Persist"].version) == (("entryId",), "startedAt")
 
 
-@pytest.mark.parametrize(
-    "edits",
-    [
-        [(PROCESS, ">payload.value<", ">payload.value[durationSec > 500]<")],
-        [
-            (PROCESS, LOOP_INPUT, ""),
-            (
-                PROCESS,
-                ITEM,
-                '<extensionElements><q:loopCharacteristics inputElement="row" '
-                'inputCollection="=payload.value[durationSec > 500]"/></extensionElements>',
-            ),
-        ],
-    ],
-)
-def test_a_loop_over_some_records(tmp_path, edits):
-    judged, _ = run(plan_of(edited(tmp_path, *edits)))
+LONG = "payload.value[durationSec > 500]"
+LOOPS = {
+    "standard": f">{LOOP_INPUT.replace('payload.value', LONG)}{ITEM}",
+    "camunda": ' xmlns:camunda="http://camunda.org/schema/1.0/bpmn" '
+    f'camunda:collection="{LONG}" camunda:elementVariable="row">',
+    "zeebe": ' xmlns:zeebe="http://camunda.org/schema/zeebe/1.0"><extensionElements>'
+    f'<zeebe:loopCharacteristics inputElement="row" inputCollection="={LONG}"/>'
+    "</extensionElements>",
+}
+
+
+@pytest.mark.parametrize("loop", LOOPS.values(), ids=LOOPS)
+def test_a_loop_over_some_records(tmp_path, loop):
+    edits = (COLLECTION, ""), (ITEM, ""), (' isSequential="true">', loop)
+    judged, _ = run(plan_of(edited(tmp_path, *((PROCESS, *edit) for edit in edits))))
     assert (ids(judged.rows("Persist")), judged.counts) == ([3, 4], (4, 4, 0))
 
 
@@ -135,6 +144,9 @@ def test_a_record_fails_only_on_its_own_way_or_with_no_way_to_take(tmp_path):
     judged, _ = run(plan_of(root))
     assert ids(judged.rows("Persist")) == [1, 3]
     assert judged.issued("row", "code") == [(1, "DIVISION_BY_ZERO"), (3, "NO_MATCH")]
+    assert judged.issued("message")[1] == (
+        "No flow out of the gateway 'G' has a true condition, and it has no default.",
+    )
 
 
 def test_many_gateways_in_a_row_stay_one_write(tmp_path):
@@ -169,6 +181,20 @@ def test_sends_and_a_second_write_to_the_store(tmp_path):
     assert (ids(judged.rows("Persist")), ids(judged.rows("Tell"))) == ([1, 3, 4], [2])
     assert judged.rows("Tell-2") == [("CDR-100002", "B")]
     assert judged.rows("Tell-3")[0][:2] == ("CDR-100002", "+14155550101")
+
+
+def test_a_variable_that_is_only_sent_meets_its_schema(tmp_path):
+    write = re.search(r"(?s)<dataOutputAssociation.*</dataOutputAssociation>", SOURCE)[0]
+    send = '<extensionElements><q:send topic="t" variable="entry"/></extensionElements>'
+    root = edited(
+        tmp_path,
+        (PROCESS, write, send),
+        (PROCESS, '"reject"', '"dead-letter"'),
+        (SCRIPT, '"incoming"', '"{{row.direction}}"'),
+    )
+    judged, _ = run(plan_of(root))
+    assert ids(judged.rows("Persist")) == [1, 4]
+    assert judged.issued("row", "field") == [(1, "bearing"), (2, "bearing")]
 
 
 def test_a_script_takes_the_types_of_its_schema(tmp_path):

@@ -21,6 +21,8 @@ Scope = Mapping[str, Field]
 
 AGGREGATES = ("count", "sum", "min", "max", "avg", "item at")
 
+_OTHER_NAMES = {"len": "length", "coalesce": "??", "ifnull": "??", "nvl": "??"}
+
 # A function may use an argument several times, so anything taller gets a column first.
 _INLINE_HEIGHT = 1
 
@@ -82,6 +84,9 @@ class Compiler:
         if field := self.scope.get(node.text):
             return Typed(pl.col(node.text), field.type, field.optional, origin=field)
         hint = closest(node.text, [*self.scope, *filter(str.isidentifier, self.lets)])
+        receiver, _, method = node.text.rpartition(".")
+        if method in FUNCTIONS and (receiver in self.scope or receiver in self.lets):
+            raise Mistake("E301", node.position, "A method needs brackets.", f"{node.text}()")
         if node.text.split(".")[0] == "$doc":
             message = f"The envelope does not declare '{node.text}'."
             raise Mistake("E341", node.position, message, hint)
@@ -94,7 +99,8 @@ class Compiler:
     def call(self, node: Call) -> Typed | None:
         arguments = [self.operand(argument) for argument in node.arguments]
         if node.function not in FUNCTIONS:
-            hint = closest(node.function, filter(str.isidentifier, [*FUNCTIONS, *AGGREGATES]))
+            known = filter(str.isidentifier, [*FUNCTIONS, *AGGREGATES])
+            hint = _OTHER_NAMES.get(node.function.lower()) or closest(node.function, known)
             raise Mistake("E303", node.position, f"Unknown function '{node.function}'.", hint)
         if not all(arguments):
             return None

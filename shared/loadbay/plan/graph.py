@@ -11,6 +11,7 @@ from loadbay.diagnostics.findings import Position
 from loadbay.expressions.tree import Node as Expression
 from loadbay.expressions.tree import Program
 from loadbay.plan.replies import ReplyTemplate
+from loadbay.records.types import Field
 
 WriteMode = Literal["upsert", "insert"]
 OnDuplicate = Literal["last", "reject"]
@@ -83,6 +84,7 @@ class SinkNode(GraphNode):
 class SendNode(GraphNode):
     topic: str
     key: tuple[Name, ...] = ()
+    declared: tuple[Field, ...] = ()  # What a schema says of the fields that are sent.
 
 
 @dataclass(frozen=True)

@@ -30,6 +30,10 @@ COMPARISONS: dict[str, Callable[[pl.Expr, pl.Expr], pl.Expr]] = {
     ">": operator.gt,
     ">=": operator.ge,
 }
+_NO_MATCH = {
+    "no match": "No branch takes '{}'.",
+    "no flow": "No flow out of the gateway '{}' has a true condition, and it has no default.",
+}
 _ARMS_AT_ONCE = 16  # polars recurses once for each arm of a choice.
 
 
@@ -138,9 +142,9 @@ def _only(where: pl.Expr, fault: pl.Expr | None) -> pl.Expr | None:
     return None if fault is None else pl.when(where).then(fault)
 
 
-@function("no match", ANY, handles_null=True)
+@function(", ".join(_NO_MATCH), ANY, handles_null=True)
 def no_match(op: Operation, subject: Typed) -> Typed:
-    op.fail(pl.lit(True), "NO_MATCH", "No branch takes '{}'.", shown(subject))
+    op.fail(pl.lit(True), "NO_MATCH", _NO_MATCH[op.node.function], shown(subject))
     return replace(boolean(pl.lit(None, pl.Boolean)), is_null=True)
 
 

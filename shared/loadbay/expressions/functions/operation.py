@@ -34,6 +34,7 @@ class Typed:
     is_null: bool = False  # The literal `null`, which fits any type.
     origin: Field | None = None  # The input field, while the value is unchanged.
     height: int = 0  # Of the calls inside `expr`.
+    pieces: int = 1  # How many values a text may be joined from, through every `let`.
 
     @property
     def kind(self) -> Kind:
@@ -112,6 +113,7 @@ class Function:
             operation.sheet.first(operation.faults),
             is_null=result.is_null,
             height=1 + max((argument.height for argument in arguments), default=0),
+            pieces=max(one.pieces for one in (result, *arguments)) if result.kind in TEXT else 1,
         )
 
     def _check_count(self, operation: Operation, count: int) -> None:

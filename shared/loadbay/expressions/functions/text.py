@@ -1,5 +1,7 @@
 """Functions on text. Positions count characters, from 0."""
 
+from dataclasses import replace
+
 import polars as pl
 
 from loadbay.expressions.functions.exact import shown
@@ -16,6 +18,7 @@ from loadbay.expressions.functions.operation import (
 )
 
 MAX_WIDTH = 10_000
+MAX_PIECES = 10_000  # Each `let` can double a text, so a few would exhaust memory.
 _FAR = 2**31  # Beyond the end of any text.
 
 
@@ -107,6 +110,8 @@ def padded(op: Operation, value: Typed, width: Typed, fill: Typed | None = None)
 
 @function("concat", ANY)
 def concat(op: Operation, value: Typed, *values: Typed) -> Typed:
+    if (pieces := sum(one.pieces for one in (value, *values))) > MAX_PIECES:
+        op.refuse(f"would join more than {MAX_PIECES:,} values into one text")
     lengths = [one.type.max_length or 0 for one in (value, *values)]
     joined = pl.concat_str(shown(one) for one in (value, *values))
-    return text(joined, sum(lengths) if all(lengths) else None)
+    return replace(text(joined, sum(lengths) if all(lengths) else None), pieces=pieces)

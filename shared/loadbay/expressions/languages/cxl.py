@@ -5,7 +5,7 @@ import re
 from lark import Token
 
 from loadbay.diagnostics.findings import Findings, Position
-from loadbay.expressions.languages.syntax import Builder, Mistake, reported
+from loadbay.expressions.languages.syntax import MISSPELT, Builder, Mistake, reported
 from loadbay.expressions.tree import Emit, Filter, Let, Name, Node, Program, Statement, call
 
 _GRAMMAR = r"""
@@ -32,6 +32,7 @@ statement: (LET | EMIT) NAME "=" value -> assignment
     | NAME "(" _values? ")" -> function
     | NAME "(" STAR ")" -> every_record
     | atom METHOD "(" _values? ")" -> method
+    | atom METHOD -> bare_method
     | MATCH value "{" arm ("," arm)* ","? "}" -> match
     | "(" value ")"
 _values: value ("," value)*
@@ -73,6 +74,8 @@ def parse_expression(text: str, position: Position, findings: Findings) -> Node 
 
 
 class _Cxl(Builder):
+    FOREIGN = MISSPELT
+
     def place(self, line: int, column: int) -> Position:
         """YAML takes a block's indentation off every line."""
         return self.start.within(line, column)
@@ -107,6 +110,9 @@ class _Cxl(Builder):
 
     def method(self, receiver: Node, token: Token, *arguments: Node) -> Node:
         return self.call(token, token[1:], (receiver, *arguments))
+
+    def bare_method(self, receiver: Node, token: Token) -> Node:
+        raise Mistake("E300", self.at(token), "A method needs brackets.", f"{token}()")
 
     def arm(self, pattern: Node, value: Node) -> tuple[Node, Node]:
         return pattern, value

@@ -1,7 +1,7 @@
 """FEEL, the language of BPMN's expressions, parsed into the expression tree.
 
-Lists, contexts and paths stay as calls named "list", "context", "filter" and "path", which
-`variables` then resolves.
+Lists, contexts, paths and quantifiers stay as calls named "list", "context", "filter", "path",
+"some" and "every", which `variables` then resolves.
 """
 
 import re
@@ -11,7 +11,7 @@ from functools import partial, reduce
 from lark import Token
 
 from loadbay.diagnostics.findings import Findings, Position, closest
-from loadbay.expressions.languages.syntax import Builder, Mistake, check_depth, reported
+from loadbay.expressions.languages.syntax import MISSPELT, Builder, Mistake, check_depth, reported
 from loadbay.expressions.tree import Call, Literal, Name, Node, call
 
 # FEEL's name for a function, and the tree's.
@@ -62,8 +62,20 @@ def _modulo(dividend: Node, divisor: Node) -> Node:
     return call("%", call("+", call("%", dividend, divisor), divisor), divisor)
 
 
-_COMPOSED: dict[str, Callable[..., Node]] = {"substring": _substring, "modulo": _modulo}
-_PHRASES = sorted((name for name in _SAME if " " in name), key=len, reverse=True)
+def _formatted(form: str, moment: Node) -> Node:
+    return call("format_date", moment, Literal(moment.position, form))
+
+
+_COMPOSED: dict[str, Callable[..., Node]] = {
+    "substring": _substring,
+    "modulo": _modulo,
+    "day of week": partial(_formatted, "%A"),
+    "month of year": partial(_formatted, "%B"),
+    "day of year": lambda moment: call("to_int", _formatted("%j", moment)),
+    "week of year": lambda moment: call("to_int", _formatted("%V", moment)),
+    "is blank": lambda text: call("is_empty", call("trim", text)),
+}
+_Test = Callable[[Node], Node]  # A range or a comparison, still without the value that it tests.
 _DURATIONS = {
     "PY": ("add_years", 1),
     "PM": ("add_months", 1),
@@ -77,15 +89,17 @@ _GRAMMAR = r"""
 expression: EQUALS? value
 
 ?value: IF value "then" value "else" value -> choice
+    | QUANTIFIER NAME "in" value "satisfies" value -> quantified
     | either
 ?either: both | either OR both -> infix
 ?both: comparison | both AND comparison -> infix
 ?comparison: sum
     | sum (EQUALS | COMPARE) sum -> compare
     | sum BETWEEN sum "and" sum -> between
-    | sum IN "[" sum ".." sum "]" -> between
-    | sum IN "[" _values "]" -> one_of
-    | sum IN "(" _values ")" -> one_of
+    | sum IN (test | "[" _choices "]" | "(" _choices ")") -> one_of
+_choices: (test | value) ("," (test | value))*
+!test: COMPARE sum -> bound
+    | ("[" | "(" | "]") sum ".." sum ("]" | ")") -> interval
 ?sum: product | sum (PLUS | MINUS) product -> add
 ?product: signed | product TIMES signed -> infix
 ?signed: atom | MINUS signed -> prefix
@@ -93,13 +107,15 @@ expression: EQUALS? value
     | TEXT -> text
     | (TRUE | FALSE | NULL) -> word
     | NAME -> name
-    | (NAME | PHRASE) "(" _values ")" -> function
+    | "@" TEXT -> moment
+    | phrase "(" _values? ")" -> function
     | atom "." NAME -> path
     | atom OPEN value "]" -> filter
     | OPEN _values "]" -> listing
     | BRACE entry ("," entry)* "}" -> context
     | "(" value ")"
 _values: value ("," value)*
+phrase: NAME+ | PHRASE
 entry: (NAME | TEXT) ":" value
 
 IF: "if"
@@ -117,14 +133,16 @@ MINUS: "-"
 TIMES: /[*\/]/
 OPEN: "["
 BRACE: "{"
-PHRASE.2: /(PHRASES)(?=\s*\()/
+QUANTIFIER.2: /(some|every)(?=\s+\w+\s+in\b)/
+// The names that have a keyword among their words.
+PHRASE.2: /(date and time|get or else|years and months duration)(?=\s*\()/
 NAME: /[^\W\d]\w*|`[^`\n]+`/
 NUMBER: /[0-9]+(\.[0-9]+)?|\.[0-9]+/
 TEXT: /"([^"\\\n]|\\.)*"/
 COMMENT.2: /\/\/[^\n]*|\/\*[\s\S]*?\*\//
 %ignore COMMENT
 %ignore /\s+/
-""".replace("PHRASES", "|".join(_PHRASES))
+"""
 
 
 def parse_feel(text: str, position: Position, findings: Findings) -> Node | None:
@@ -132,6 +150,14 @@ def parse_feel(text: str, position: Position, findings: Findings) -> Node | None
 
 
 class _Feel(Builder):
+    FOREIGN = MISSPELT | {
+        "==": ("Unexpected '{}'.", "="),
+        r"\*\*": ("The operator '**' is not supported.", ""),
+        r"\bfor\s+\w+\s+in\b": ("'for' is not supported. A sub-process loops over records.", ""),
+        r"\binstance\s+of\b": ("'instance of' is not supported.", ""),
+        r"\bfunction\s*\([\w\s,]*\)\s*\S": ("'function' is not supported.", ""),
+    }
+
     def expression(self, *parts: Node) -> Node:
         """Camunda Modeler saves an expression with `=` before it."""
         check_depth(parts[-1].depth, self.start)
@@ -163,8 +189,28 @@ class _Feel(Builder):
     def between(self, value: Node, keyword: Token, low: Node, high: Node) -> Node:
         return self.call(keyword, "and", (call(">=", value, low), call("<=", value, high)))
 
-    def one_of(self, value: Node, keyword: Token, *choices: Node) -> Node:
-        return self.call(keyword, "is_in", (value, *choices))
+    def bound(self, operator: Token, limit: Node) -> _Test:
+        return lambda value: self.compare(value, operator, limit)
+
+    def interval(self, start: Token, low: Node, dots: Token, high: Node, end: Token) -> _Test:
+        above, below = ">=" if start == "[" else ">", "<=" if end == "]" else "<"
+        return lambda value: call("and", call(above, value, low), call(below, value, high))
+
+    def one_of(self, value: Node, keyword: Token, *choices: Node | _Test) -> Node:
+        tests = [choice(value) for choice in choices if not isinstance(choice, Node)]
+        if listed := [choice for choice in choices if isinstance(choice, Node)]:
+            tests.append(self.call(keyword, "is_in", (value, *listed)))
+        return reduce(lambda *two: self.call(keyword, "or", two), tests)
+
+    def quantified(self, keyword: Token, item: Token, records: Node, condition: Node) -> Node:
+        return self.call(keyword, str(keyword), (self.name(item), records, condition))
+
+    def moment(self, token: Token) -> Node:
+        timed = "to_date_time" if "T" in token else "to_date"
+        return self.call(token, "duration" if token[1] == "P" else timed, [self.text(token)])
+
+    def phrase(self, *words: Token) -> Token:
+        return words[0].update(value=" ".join(words))
 
     def add(self, left: Node, operator: Token, right: Node) -> Node:
         if not (isinstance(right, Call) and right.function == "duration"):
@@ -180,18 +226,17 @@ class _Feel(Builder):
 
     def function(self, token: Token, *arguments: Node) -> Node:
         name, at = str(token), self.at(token)
-        items = getattr(arguments[0], "arguments", ())
-        is_listed = isinstance(arguments[0], Call) and arguments[0].function == "list"
-        if name in _COMPOSED:
+        if name not in _SAME and name not in _COMPOSED:
+            hint = closest(name, [*_SAME, *_COMPOSED])
+            raise Mistake("E303", at, f"The function '{name}' is not supported.", hint)
+        if name in _COMPOSED or not arguments:
             try:
                 return _COMPOSED[name](*arguments)
-            except TypeError:
-                raise Mistake(
-                    "E302", at, f"'{name}' cannot take {len(arguments)} values."
-                ) from None
-        if name not in _SAME:
-            hint = closest(name, [*_SAME, *_COMPOSED])
-            raise Mistake("E303", at, f"Unknown function '{name}'.", hint)
+            except (KeyError, TypeError):
+                message = f"'{name}' cannot take {len(arguments)} values."
+                raise Mistake("E302", at, message) from None
+        items = getattr(arguments[0], "arguments", ())
+        is_listed = isinstance(arguments[0], Call) and arguments[0].function == "list"
         if name == "list contains" and is_listed and len(arguments) == 2:
             return self.call(token, "is_in", (arguments[1], *items))
         if name in _OF_ITEMS and len(arguments) > 1:

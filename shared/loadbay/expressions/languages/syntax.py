@@ -1,11 +1,11 @@
 """What the parsers share: positions, literals, the depth limit and the report of a mistake."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 from lark import Lark, Token, UnexpectedCharacters, UnexpectedToken
 
@@ -17,6 +17,12 @@ from loadbay.records.types import MAX_DIGITS
 Parsed = TypeVar("Parsed")
 
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t", "\\": "\\", '"': '"', "'": "'"}
+
+# Operators of other languages that neither CXL nor FEEL has.
+MISSPELT = {
+    pattern: ("Unexpected '{}'.", meant)
+    for pattern, meant in {"&&": "and", r"\|\|": "or", "!(?!=)": "not", "<>": "!="}.items()
+}
 
 
 @dataclass
@@ -65,19 +71,17 @@ def unquoted(text: str) -> str:
 class Builder:
     """Turns a grammar's rules into nodes. Each method is called with a rule's parts, built."""
 
+    # Patterns of what the language lacks, each with the message and the hint that it gets.
+    FOREIGN: ClassVar[Mapping[str, tuple[str, str]]] = {}
+
     def __init__(self, start: Position) -> None:
         self.start = start
 
     def parse(self, grammar: str, rule: str, text: str) -> Any:
         try:
             tree = _parser(grammar).parse(text, start=rule)
-        except UnexpectedCharacters as error:
-            at = self.place(error.line, error.column)
-            quote = error.char in "\"'`"
-            what = "This quote is never closed." if quote else f"Unexpected {error.char!r}."
-            raise Mistake("E300", at, what) from None
-        except UnexpectedToken as error:
-            raise self._unexpected(error) from None
+        except (UnexpectedCharacters, UnexpectedToken) as error:
+            raise self._foreign(text, error.pos_in_stream or 0) or self._unexpected(error) from None
         # Children come before their parents here, so deep input needs no recursion.
         built: dict[int, Any] = {}
         for branch in tree.iter_subtrees():
@@ -85,7 +89,20 @@ class Builder:
             built[id(branch)] = getattr(self, branch.data)(*parts)
         return built[id(tree)]
 
-    def _unexpected(self, error: UnexpectedToken) -> Mistake:
+    def _foreign(self, text: str, stop: int) -> Mistake | None:
+        for pattern, (message, hint) in self.FOREIGN.items():
+            for found in re.finditer(pattern, text):
+                if found.start() <= stop < found.end():
+                    lines = text[: found.start()].split("\n")
+                    at = self.place(len(lines), len(lines[-1]) + 1)
+                    return Mistake("E300", at, message.format(found[0]), hint.format(found[0]))
+        return None
+
+    def _unexpected(self, error: UnexpectedCharacters | UnexpectedToken) -> Mistake:
+        if isinstance(error, UnexpectedCharacters):
+            quote = error.char in "\"'`"
+            what = "This quote is never closed." if quote else f"Unexpected {error.char!r}."
+            return Mistake("E300", self.place(error.line, error.column), what)
         token = error.token
         if token.type == "$END":
             end = self.place(token.end_line or 1, token.end_column or 1)

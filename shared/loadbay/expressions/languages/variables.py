@@ -93,8 +93,14 @@ class Variables:
             case "list contains", (records, wanted):
                 selection = self.selection(records)
                 is_it = call("==", _field_of(selection, node), self._resolve(wanted, done))
-                count = self._total(node, Selection(all_of(selection.condition, is_it)), "count")
-                return call(">", count, Literal(node.position, 0))
+                return self._exists(node, selection, is_it)
+            case "some" | "every", (Name(_, item), records, condition):
+                selection = self.selection(records)
+                holds = self._within(selection, item)._whole(condition)
+                if node.function == "some":
+                    return self._exists(node, selection, holds)
+                fails = call("!=", holds, Literal(node.position, True))
+                return call("not", self._exists(node, selection, fails))
             case function, _ if function in (*_MISPLACED, "path"):
                 raise Mistake("E302", node.position, _MISPLACED.get(function, _MISPLACED["filter"]))
         arguments = tuple(self._resolve(argument, done) for argument in node.arguments)
@@ -114,11 +120,20 @@ class Variables:
                 return replace(outer, value=_field(Name(key.position, parent + key.text)))
             case Call(_, "filter", (records, condition)):
                 outer = self.selection(records)
-                values = self.values | ({"item": outer.value} if outer.value else {})
-                inner = Variables(self.payload, values, "item", is_in_filter=True)
+                inner = replace(self._within(outer, "item"), is_in_filter=True)
                 return replace(outer, condition=all_of(outer.condition, inner._whole(condition)))
         hint = closest(node.text, [batch]) if isinstance(node, Name) else ""
         raise Mistake("E302", node.position, f"This must be a list from '{batch}'.", hint)
+
+    def _within(self, selection: Selection, item: str) -> "Variables":
+        """What the names mean in a condition on each of the selected."""
+        values = {path: one for path, one in self.values.items() if path.split(".")[0] != item}
+        values |= {item: selection.value} if selection.value else {}
+        return Variables(self.payload, values, item)
+
+    def _exists(self, node: Call, selection: Selection, condition: Node) -> Node:
+        count = self._total(node, Selection(all_of(selection.condition, condition)), "count")
+        return call(">", count, Literal(node.position, 0))
 
     def _total(self, node: Call, selection: Selection, function: str | None = None) -> Node:
         if (function or node.function) != "count":

@@ -96,6 +96,11 @@ class Assignments:
                 values[f"{owner}.{missing}"] = Unknown(at)
         return replace(variables, values=values)
 
+    def declared(self, owner: str, variables: Variables) -> tuple[Field, ...]:
+        """The fields that a variable has been given, as its schema has them."""
+        schema, given = self._schemas.get(owner), fields_of(owner, variables.values)
+        return tuple(field for field in schema.fields if field.name in given) if schema else ()
+
     def _checked(self, path: str, at: Position, value: Node) -> Node:
         owner, _, inner = path.partition(".")
         if not (schema := self._schemas.get(owner)):

@@ -43,17 +43,28 @@ def _entry(loop: Element, outer: Variables, assignments: Assignments) -> Path:
     camunda = loop.one("q:loopCharacteristics") or loop
     name = camunda["inputElement"] or camunda["elementVariable"]
     variables = replace(outer, item=name or loop.need("inputDataItem").required("name"))
-    written = replace(
-        camunda, text=camunda["inputCollection"] or camunda["collection"], text_position=None
-    )
-    source = written if written.text else loop.one("loopDataInputRef")
-    # Modellers take a loopDataInputRef for an id that is missing, and leave it out when they save.
-    if not source or isinstance(records := assignments.parsed(source), Unknown):
+    source = _collection(loop, camunda, outer.payload)
+    if isinstance(records := assignments.parsed(source), Unknown):
         return Path(None, variables)
     selection = outer.selection(records)
     if selection.value:
         raise source.mistake("must give whole records, not one field of each")
     return Path(selection.condition and assignments.for_each_record(selection.condition), variables)
+
+
+def _collection(loop: Element, camunda: Element, payload: str) -> Element:
+    """There is no default, as it would stand in for a filter that a modeller has dropped."""
+    text = camunda["inputCollection"] or camunda["collection"] or loop["collection"]
+    standard = loop.one("loopDataInputRef")
+    if standard and text and standard.text.strip() != text:
+        raise standard.mistake(f"differs from the loop's other collection, '{text}'")
+    if not (standard or text):
+        raise loop.mistake(
+            "has no collection. Modellers drop a FEEL loopDataInputRef when they save, filter and "
+            f'all. Write it as <q:loopCharacteristics inputCollection="{payload}.value"/> in the '
+            "extensionElements here, which they keep"
+        )
+    return standard or replace(camunda, text=text, text_position=None)
 
 
 def _split(gateway: Step, path: Path, assignments: Assignments) -> Iterator[tuple[Element, Path]]:
@@ -65,7 +76,7 @@ def _split(gateway: Step, path: Path, assignments: Assignments) -> Iterator[tupl
         yield flows[0], path
         return
     arms: list[Node] = []
-    otherwise: Node = call("no match", Literal(at, element["id"]))
+    otherwise: Node = call("no flow", Literal(at, element["id"]))
     for index, flow in enumerate(flows):
         if element["default"] and flow["id"] == element["default"]:
             otherwise = Literal(at, index)

@@ -102,7 +102,7 @@ class _Process:
                 raise task.mistake(f"cannot change '{clash.pop()}' for one record", code="E604")
             variables = self._assignments.assign(members, variables, is_whole)
         path = replace(path, variables=variables)
-        writes = list(writes_of(task, path, self._by_id))
+        writes = list(writes_of(task, path, self._by_id, self._assignments))
         self._writes += writes
         if reply := task.one("q:reply"):
             self._read_reply(task, reply, variables)

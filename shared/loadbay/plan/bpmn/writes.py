@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import cast
 
 from loadbay.diagnostics.findings import closest
 from loadbay.expressions.tree import Emit, Filter, Statement
-from loadbay.plan.bpmn.assignments import fields_of
+from loadbay.plan.bpmn.assignments import Assignments, fields_of
 from loadbay.plan.bpmn.elements import Element
 from loadbay.plan.bpmn.loops import Path
 from loadbay.plan.graph import GraphNode, Name, OnDuplicate, SendNode, SinkNode, WriteMode
@@ -22,7 +22,9 @@ class Write:
     statements: tuple[Statement, ...]  # Pick its records, and give their fields.
 
 
-def writes_of(task: Element, path: Path, by_id: Mapping[str, Element]) -> Iterator[Write]:
+def writes_of(
+    task: Element, path: Path, by_id: Mapping[str, Element], assignments: Assignments
+) -> Iterator[Write]:
     sends = ((send, "") for send in task.all("q:send"))
     for index, (target, variable) in enumerate([*_stores(task, by_id), *sends], 1):
         if not path.variables.item:
@@ -32,6 +34,8 @@ def writes_of(task: Element, path: Path, by_id: Mapping[str, Element]) -> Iterat
         if not (variable := variable or options["variable"] or options["key"].partition(".")[0]):
             raise options.mistake('needs to name its variable, as key="entry.id" does')
         sink = _sink(name, target, options, variable, by_id)
+        if isinstance(sink, SendNode):
+            sink = replace(sink, declared=assignments.declared(variable, path.variables))
         yield Write(sink, _statements(task, variable, path))
 
 

@@ -54,7 +54,9 @@ class Outlets:
         name, key = node.name.text, texts(node.key)
         if self.layout.has_fields(node.key, input.record.by_name, f"'{input.name}'"):
             self.sends[name] = Send(name, node.topic, key)
-            self._add_entries(name, input, _inferred(name, input.record, key), key)
+            fields = {**input.record.by_name, **{own.name: own for own in node.declared}}
+            record = RecordType(name, tuple(fields.values()))
+            self._add_entries(name, input, _inferred(name, record, key), key)
 
     def _add_entries(
         self, name: str, input: Stream, record: RecordType, key: tuple[str, ...]
