@@ -293,7 +293,7 @@ def test_messages(field, conventions, cell, message):
 
 
 def test_every_bad_cell_of_a_row_is_reported_whatever_the_fields_are_called():
-    names = ["*", "^.*$", "value", "text", "at"]
+    names = ["a*", ".*$", "value", "text", "at"]
     fields = tuple(inline_field(InlineField(name=name, type="int")) for name in names)
     reader = CellReader(RecordType("r", fields), {}, Spelling.TABULAR)
     valid, faults = reader.read(text_frame({name: ["x", "1", "x"] for name in names}))

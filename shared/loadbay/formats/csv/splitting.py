@@ -41,11 +41,15 @@ class Splitter:
                 yield rows
                 continue
             expects_clean = False  # The next is probably alike, and trying costs a parse.
-            if unclosed.text:
-                records, unclosed = self._spanning(Block(unclosed.text + block.text, unclosed.line))
-            else:
+            if not unclosed.text:
                 records, unclosed = self._block_records(block)
-            yield from self._rows(records)
+                yield from self._rows(records)
+            else:
+                unclosed = Block(unclosed.text + block.text, unclosed.line)
+                # Matching takes many times the text's size, so it waits for a quote that can close.
+                if '"' in block.text.replace('""', ""):
+                    records, unclosed = self._spanning(unclosed)
+                    yield from self._rows(records)
             if len(unclosed.text) > self._limits.max_record_bytes + 2:
                 what = "A quote opens here and is not closed before the record's size"
                 raise past_limit(what, self._limits, "max_record_bytes", unclosed.line)
