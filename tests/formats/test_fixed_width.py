@@ -18,6 +18,7 @@ SAVED_AS = {
     "no final line end": CLEAN.rstrip(),
     "blank lines": "\n" + CLEAN.replace("\n", "\n   \n") + "\x1a",
     "padded further": "\n".join(line.ljust(128) for line in PADDED),
+    "padded, then stripped": "\n".join(PADDED).strip(),
     "no line ends": "".join(PADDED),
     "one line end": "".join(PADDED).rstrip() + "\r\n",
 }

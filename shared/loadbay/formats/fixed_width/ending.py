@@ -48,9 +48,17 @@ def _sign(lines: pl.DataFrame, layouts: Sequence[Layout], variant: pl.Expr) -> s
         if start < len(last) < start + width and _are_right_aligned(cells, width):
             return f"and stops inside '{name}', which the other lines fill to its right edge"
     is_padded = len(others) >= _TOO_MANY_FOR_CHANCE or any(line.endswith(" ") for line in others)
-    if is_padded and len(last) < layout.length <= min(map(len, others)):
+    is_short = is_padded and len(last) < layout.length <= min(map(len, others))
+    if is_short and not _is_only_trimmed(last, others, layout):
         return "and is short where the others have the layout's full length"
     return None
+
+
+def _is_only_trimmed(last: str, others: list[str], layout: Layout) -> bool:
+    """Whether it ends in a word, in a column after which another line has nothing either."""
+    ends = (start + width for start, width in layout.places.values())
+    end = min((end for end in ends if end >= len(last)), default=layout.length)
+    return last[-1].isalpha() and any(not line[end:].strip(" ") for line in others)
 
 
 def _are_right_aligned(cells: list[str], width: int) -> bool:
