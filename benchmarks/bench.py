@@ -63,6 +63,11 @@ class Bench:
         assert len(set(digests.values())) <= 1, f"The tables differ: {digests}"
         return {name: median(times) for name, times in seconds.items()}
 
+    def time_once(self, way):
+        seconds = self._time(way, None)
+        self._empty(way.table)
+        return seconds
+
     def _time(self, way, before):
         self._empty(way.table)
         if before:

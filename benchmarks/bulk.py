@@ -1,7 +1,6 @@
 """One large file at a time. Each function gives rows of the table."""
 
 import shutil
-from dataclasses import replace
 
 from benchmarks.packages import CHECK, SECOND_INDEX
 from benchmarks.results import versus
@@ -79,13 +78,13 @@ def structured(bench):
 
 def validation(bench):
     csv = bench.files.csv
-    ways = {"validate": bench.command("validate", "calls", csv), "lxml": bench.lxml(csv, False)}
+    ways = {"validate": bench.command("validate", "call-log", csv), "lxml": bench.lxml(csv, False)}
     took = bench.race(ways, same_rows=False)
     yield versus("CSV, `loadbay validate`", took["validate"], "lxml per row", took["lxml"], 10)
 
 
 def interfaces(bench):
-    """A table of its own: every kind of input, by each way in."""
+    """A table of its own: every kind of input, by each way in, timed once."""
     files = bench.files
     yield "\n| Input | HTTP | `loadbay run` | `loadbay validate` |\n|---|--:|--:|--:|"
     for case, name, file, status, also in (
@@ -110,6 +109,5 @@ def interfaces(bench):
             bench.command("run", name, file, exit_status, also),
             bench.command("validate", name, file, exit_status, also),
         ]
-        named = {f"{case} {n}": replace(way, is_slow=True) for n, way in enumerate(ways)}
-        took = bench.race(named, same_rows=False).values()
+        took = map(bench.time_once, ways)
         yield f"| {case} | {' | '.join(f'{seconds:.2f} s' for seconds in took)} |"

@@ -110,7 +110,7 @@ KEYS = {f"{name.upper()}_API_KEY": "benchmark" for name in TABLES}
 
 def package(folder, name):
     """Its channel is called `name` too, and so is its table unless `TABLES` says otherwise."""
-    if name in TABLES:
+    if name not in EDITS:
         return EXAMPLES / name
     root = folder / name
     if not root.exists():

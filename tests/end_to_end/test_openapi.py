@@ -23,7 +23,7 @@ EXISTING = """
 
 @pytest.mark.parametrize("mode", ["positive", "negative"])
 def test_schemathesis_finds_no_mismatch(fleet, tmp_path, mode):
-    """Valid requests name a real batch. In invalid ones, that would mend what is meant to be wrong."""
+    """Only valid requests name a real batch, since that would mend an invalid one."""
     rejected = fleet.upload("cdr-upload", CALL_LOG / "sample/call-logs-with-a-bad-row.csv")
     existing = EXISTING.format(batch_id=rejected.json()["batchId"]) if mode == "positive" else ""
     (tmp_path / "schemathesis.toml").write_text(existing + SETTINGS)
