@@ -23,12 +23,12 @@ def test_http_a_folder_and_a_topic_give_the_same_rows(fleet, kafka_bootstrap, tm
     by_http.load(ROWS)
     (drop / "good.csv").write_bytes(csv(ROWS))
     (drop / "bad.csv").write_bytes(csv([("x", "new")]))
-    (drop / f"{'帳' * 83}.csv").write_bytes(csv(ROWS))
+    (drop / f"{'帳' * 83}.csv").write_bytes(csv([("y", "new")]))
     (drop / "later.csv.part").write_bytes(csv([(9, "half")]))
     produce(kafka_bootstrap, by_topic.name, csv(ROWS), compression="zstd")
 
     eventually((drop / "done/good.csv").exists), eventually((drop / "failed/bad.csv").exists)
-    eventually(by_topic.rows), eventually(lambda: len(list(drop.glob("done/*"))) == 4)
+    eventually(by_topic.rows), eventually(lambda: len(list(drop.glob("failed/*"))) == 4)
     assert by_http.rows() == by_folder.rows() == by_topic.rows() == ROWS
     assert json.loads((drop / "done/good.csv.report.json").read_text())["counts"] == counts(2)
     assert json.loads((drop / "failed/bad.csv.report.json").read_text())["issues"][0]["line"] == 2
