@@ -23,14 +23,17 @@ from loadbay.records.cells import CellReader, Spelling
 from loadbay.records.columns import LINE, group_column
 from loadbay.records.types import Field, Kind, RecordType, ValueType
 
-_ID, _ROW = "_cxl_dlq_id", "_cxl_dlq_source_row"
+ID_COLUMN = "_cxl_dlq_id"  # What marks a CSV as dead letters.
+_ROW = "_cxl_dlq_source_row"
 _ORIGIN = ("_cxl_dlq_source_file", "_cxl_dlq_source", "_cxl_dlq_source_format", "_cxl_dlq_scope")
 _RUN = "$run"
 _RUN_ROWS, _RUN_BYTES = 10_000, 32 * MB  # Of the rows that are put in order together.
 _HEADER = re.compile(rb'(?:\xef\xbb\xbf)?(?:sep=.\s+)?(?:[^\r\n]*[,;\t])?"?_cxl_dlq_id"?[,;\t\r\n]')
 
 # Files may share a name, so each is told by the id without its row. A row added by hand has none.
-_DOCUMENT = pl.col(_ID).str.extract(r"^(.+)-\d+$").forward_fill().backward_fill().over(_ORIGIN)
+_DOCUMENT = (
+    pl.col(ID_COLUMN).str.extract(r"^(.+)-\d+$").forward_fill().backward_fill().over(_ORIGIN)
+)
 _ORDINAL = pl.col(_ROW).cast(pl.Int64, strict=False).forward_fill().over(_ORIGIN).fill_null(0)
 
 _Part = tuple[int, int, int]  # Its run of rows, and its start and size in the spool.
@@ -48,7 +51,7 @@ class Original:
 
 def is_dead_letters(document: File) -> bool:
     head = peek(document)
-    return _ID.encode() in head and _HEADER.match(head) is not None
+    return ID_COLUMN.encode() in head and _HEADER.match(head) is not None
 
 
 def originals(file: File, sources: Sequence[Source], limits: Limits) -> Iterator[Original]:
@@ -57,7 +60,7 @@ def originals(file: File, sources: Sequence[Source], limits: Limits) -> Iterator
         places: dict[tuple[str | None, ...], list[_Part]] = defaultdict(list)
         for frame in _rows(file, sources, limits):
             placed = frame.with_columns(_DOCUMENT, _ORDINAL, (_ORDINAL // _RUN_ROWS).alias(_RUN))
-            for key, part in placed.partition_by(_ID, *_ORIGIN, _RUN, as_dict=True).items():
+            for key, part in placed.partition_by(ID_COLUMN, *_ORIGIN, _RUN, as_dict=True).items():
                 data = part.write_ipc_stream(None).getvalue()
                 places[key[:-1]].append((key[-1], spool.tell(), spool.write(data)))
             if len(places) > limits.max_files:
@@ -113,7 +116,12 @@ def _rows(file: File, sources: Sequence[Source], limits: Limits) -> Iterator[pl.
     blocks = cut_blocks(read_text(file.stream, file.charset), limits)
     first = next(blocks)
     sections = [section for source in sources for section in source.sections]
-    always = [_ID, _ROW, *_ORIGIN, *(group_column(each.name) for each in sections if each.is_group)]
+    always = [
+        ID_COLUMN,
+        _ROW,
+        *_ORIGIN,
+        *(group_column(each.name) for each in sections if each.is_group),
+    ]
     always += [column for section in sections for column in _doc_columns(section).values()]
     fields = [name for source in sources if source.record for name in source.record.by_name]
     header = HeaderFinder(Shape(_as_text([*fields, *always])), ",").find(first, limits)

@@ -6,6 +6,7 @@ from uuid import UUID
 from aiohttp import web
 
 from loadbay.control.batch import Batch, Status
+from loadbay.formats.dead_letters import ID_COLUMN
 from loadbay.formats.decoding import accepts
 from loadbay.packages.loading import Channel
 from loadbay.service import metrics
@@ -20,7 +21,7 @@ from loadbay_intake.outcomes import await_batch, problem_with
 from loadbay_intake.routing import Routing
 
 KEY_LENGTH = 255
-_DEAD_LETTER_MARK = b"_cxl_dlq_id"
+_DEAD_LETTER_MARK = ID_COLUMN.encode()
 _LONGEST_HEADER_BYTES = 256 << 10
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import polars as pl
 
+from loadbay.formats.dead_letters import ID_COLUMN
 from loadbay.formats.declaring.sources import Source
 from loadbay.plan.lineage import FIRST_NON_RECORD, ORDINAL, RECORD_MASK
 from loadbay.plan.running.envelopes import doc_fields
@@ -13,7 +14,7 @@ from loadbay.plan.spooling.spool import Shelf
 from loadbay.records.columns import FAULTS, ROW, group_column
 from loadbay.records.conform import lexical_text
 
-_ID, _TRIGGER, _SCOPE = "_cxl_dlq_id", "_cxl_dlq_trigger_id", "_cxl_dlq_scope"
+_TRIGGER, _SCOPE = "_cxl_dlq_trigger_id", "_cxl_dlq_scope"
 _SOURCE, _FILE, _ROW = "_cxl_dlq_source", "_cxl_dlq_source_file", "_cxl_dlq_source_row"
 _FORMAT = "_cxl_dlq_source_format"
 _STAGE, _CATEGORY, _DETAIL = "_cxl_dlq_stage", "_cxl_dlq_error_category", "_cxl_dlq_error_detail"
@@ -32,7 +33,18 @@ def dead_letter_columns(sources: Sequence[Source]) -> list[str]:
     fields = [name for source in sources if source.record for name in source.record.by_name]
     sections = [section for source in sources for section in source.sections]
     groups = [group_column(section.name) for section in sections if section.is_group]
-    reasons = [_ID, _SOURCE, _FILE, _FORMAT, _ROW, _SCOPE, _STAGE, _CATEGORY, _DETAIL, _TRIGGER]
+    reasons = [
+        ID_COLUMN,
+        _SOURCE,
+        _FILE,
+        _FORMAT,
+        _ROW,
+        _SCOPE,
+        _STAGE,
+        _CATEGORY,
+        _DETAIL,
+        _TRIGGER,
+    ]
     return list(dict.fromkeys([*fields, *doc_fields(sections), *groups, *reasons]))
 
 
@@ -47,7 +59,7 @@ def dead_letters(tally: Tally, batch_id: str, columns: Sequence[str]) -> Iterato
         scope = _scope(document, arrived)
         for records in _with_causes(arrived, faults, document):
             letters = document.envelope.attach(records, sections).with_columns(
-                (prefix + ORDINAL.cast(pl.String)).alias(_ID),
+                (prefix + ORDINAL.cast(pl.String)).alias(ID_COLUMN),
                 (prefix + pl.col(_TRIGGER).cast(pl.String)).alias(_TRIGGER),
                 pl.lit(document.source.name).alias(_SOURCE),
                 pl.lit(document.name).alias(_FILE),
