@@ -1,5 +1,5 @@
 # These expect job="loadbay" and a `service` label on every target.
-# Each has a section of the same name in docs/runbook.md.
+# Each has a section of the same name in docs/how-to/runbook.md.
 groups:
   - name: loadbay
     rules:

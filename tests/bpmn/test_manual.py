@@ -1,4 +1,4 @@
-"""Every example in docs/bpmn.md."""
+"""Every example in docs/reference/bpmn.md."""
 
 import re
 

@@ -31,5 +31,5 @@ def test_every_alert_is_seen_to_fire_in_a_unit_test():
 
 
 def test_the_runbook_has_a_section_for_each_alert():
-    runbook = (ROOT / "docs" / "runbook.md").read_text()
+    runbook = (ROOT / "docs/how-to/runbook.md").read_text()
     assert re.findall(r"^## (Loadbay\w+)$", runbook, re.MULTILINE) == ALERTS

@@ -10,7 +10,7 @@ from loadbay.service import metrics
 from loadbay.service.settings import Settings
 from tests.fleet import ROOT
 
-PAGE = (ROOT / "docs" / "operating.md").read_text()
+PAGE = (ROOT / "docs/reference/settings.md").read_text()
 
 
 def table(heading):

@@ -10,7 +10,7 @@ import pytest
 
 from tests.fleet import ROOT, clean_environment
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 def commands(page):

@@ -136,7 +136,7 @@ def feel_total(node, frame):
 
 
 def manual(page):
-    return (Path(__file__).parents[2] / f"docs/{page}.md").read_text()
+    return (Path(__file__).parents[2] / f"docs/reference/{page}.md").read_text()
 
 
 def examples(page, heading):

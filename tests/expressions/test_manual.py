@@ -1,4 +1,4 @@
-"""Every example in docs/expressions.md."""
+"""Every example in docs/reference/expressions.md."""
 
 import re
 

@@ -13,7 +13,7 @@ from tests.notifications.receiver import Receiver
 
 
 def test_the_walk_ends_as_the_page_says(sftp, new_fleet, tmp_path):
-    page, place = (ROOT / "docs/bank-sftp.md").read_text(), sftp.place()
+    page, place = (ROOT / "docs/how-to/bank-sftp.md").read_text(), sftp.place()
     _, *steps = re.findall(r"^```sh\n(.*?)^```", page, re.MULTILINE | re.DOTALL)
     script = "\n".join([*steps, 'rm -r "$GNUPGHOME"', 'echo "$BANK_HOOK_SECRET"'])
     (tmp_path / "examples").symlink_to(EXAMPLES)

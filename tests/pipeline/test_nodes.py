@@ -298,7 +298,7 @@ def test_json_lines_keep_every_value_exact():
 
 
 def test_the_manuals_first_pipeline_works():
-    page = (EXAMPLES.parent / "docs/pipelines.md").read_text()
+    page = (EXAMPLES.parent / "docs/reference/pipelines.md").read_text()
     plan = compiled(
         page.split("```")[1].removeprefix("yaml"), stores={"order_line": None, "total": None}
     )

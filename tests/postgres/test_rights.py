@@ -10,7 +10,8 @@ from tests.fleet import ROOT, query
 from tests.postgres.loads import ROWS, TABLE, load_in_every_way, rows
 from tests.store.live import sink
 
-MANUAL = (ROOT / "docs" / "operating.md").read_text().split("### Privileges")[1].split("\n## ")[0]
+PAGE = (ROOT / "docs/reference/settings.md").read_text()
+MANUAL = PAGE.split("### Privileges")[1].split("\n## ")[0]
 BASE, APPLICATIONS, GENERATED = re.findall(r"```sql\n(.*?)```", MANUAL, re.DOTALL)
 
 

@@ -12,7 +12,7 @@ from tests.fleet import ROOT, clean_environment
 
 def steps(heading):
     """The blocks of commands in one section."""
-    section = (ROOT / "docs" / "recovery.md").read_text().split(f"\n## {heading}\n")[1]
+    section = (ROOT / "docs/how-to/recovery.md").read_text().split(f"\n## {heading}\n")[1]
     return re.findall(r"^```sh\n(.*?)^```", section.split("\n## ")[0], re.MULTILINE | re.DOTALL)
 
 

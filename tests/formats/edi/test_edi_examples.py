@@ -36,7 +36,7 @@ def test_an_invoice_counts_its_line_items(tmp_path):
 
 
 def test_the_source_in_the_manual_reads_the_sample():
-    manual = (EXAMPLES.parent / "docs" / "edi.md").read_text()
+    manual = (EXAMPLES.parent / "docs/reference/edi.md").read_text()
     config = re.search(r"```yaml\n(.*?)```", manual, re.DOTALL)[1]
     document = support.read(support.source(config), INVOICE.read_bytes())
     assert document.rows == [("0001", 25, Decimal("12.49"), 0), ("0001", 10, Decimal("9.5"), 0)]
