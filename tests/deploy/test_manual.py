@@ -1,4 +1,4 @@
-"""The page on operating lists exactly the settings and metrics that exist."""
+"""The manual lists exactly the settings and metrics that exist."""
 
 import re
 
@@ -10,13 +10,11 @@ from loadbay.service import metrics
 from loadbay.service.settings import Settings
 from tests.fleet import ROOT
 
-PAGE = (ROOT / "docs/reference/settings.md").read_text()
 
-
-def table(heading):
-    """The second column by the first, of the tables in one section."""
-    section = PAGE.split(f"\n## {heading}\n")[1].split("\n## ")[0]
-    rows = re.findall(r"^\| `(\w+)` \|(.*?)\|", section, re.MULTILINE)
+def table(page):
+    """The second column by the first, of the tables on one page."""
+    text = (ROOT / f"docs/reference/{page}.md").read_text().split("\n## Traces\n")[0]
+    rows = re.findall(r"^\| `(\w+)` \|(.*?)\|", text, re.MULTILINE)
     return {name: second.strip(" `") for name, second in rows}
 
 
@@ -27,7 +25,7 @@ def test_every_setting_is_listed_with_its_default():
         for name, field in model.model_fields.items()
     }
     plain = {name: str(it) for name, it in defaults.items() if isinstance(it, str | int | float)}
-    listed = table("Settings")
+    listed = table("settings")
 
     assert listed.keys() == defaults.keys()
     assert {name: listed[name] for name in plain} == plain
@@ -41,4 +39,4 @@ def test_every_metric_is_listed_with_its_labels():
         for metric in vars(metrics).values()
         if isinstance(metric, MetricWrapperBase)
     }
-    assert table("Health and metrics") == defined
+    assert table("metrics") == defined

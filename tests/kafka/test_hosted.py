@@ -21,7 +21,7 @@ from tests.topics import administer
 
 pytestmark = pytest.mark.fleet
 
-MANUAL = (ROOT / "docs/reference/settings.md").read_text()
+MANUAL = (ROOT / "docs/how-to/prepare-kafka.md").read_text()
 ACLS = dict(re.findall(r"^\| (Topic|Group) \| `loadbay.` \(prefixed\) \| (.*) \|$", MANUAL, re.M))
 CODES = {"Topic": 2, "Group": 3, "Read": 3, "Write": 4, "Create": 5, "Delete": 6}
 CODES |= {"DescribeConfigs": 10, "AlterConfigs": 11, "prefixed": 4, "allow": 3}

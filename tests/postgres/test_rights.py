@@ -10,8 +10,7 @@ from tests.fleet import ROOT, query
 from tests.postgres.loads import ROWS, TABLE, load_in_every_way, rows
 from tests.store.live import sink
 
-PAGE = (ROOT / "docs/reference/settings.md").read_text()
-MANUAL = PAGE.split("### Privileges")[1].split("\n## ")[0]
+MANUAL = (ROOT / "docs/how-to/prepare-postgresql.md").read_text()
 BASE, APPLICATIONS, GENERATED = re.findall(r"```sql\n(.*?)```", MANUAL, re.DOTALL)
 
 
