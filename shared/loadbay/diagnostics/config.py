@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar, get_args
@@ -107,7 +106,7 @@ class Yaml:
 
     def parse(self, model: type[Model], findings: Findings) -> Model | None:
         """An unknown key is reported and passed over, so that it hides no other finding."""
-        data = {} if self.value is None else deepcopy(self.value)
+        data = {} if self.value is None else self.value
         try:
             return model.model_validate(data)
         except ValidationError as invalid:
