@@ -5,7 +5,8 @@ from decimal import Decimal
 
 import pytest
 
-from loadbay.store import direct
+from loadbay.store import direct, repeats, staged
+from loadbay.store.encoding import Payload
 from tests.store.live import sink, source
 
 SHAPE = """(
@@ -212,3 +213,46 @@ def test_a_trigger_that_changes_a_key_or_drops_a_row_ends_in_an_answer(live):
     package = live.package(CODES, sink(key="code"), strategy="continue")
     counts = live.run(package, "code,name A,1 a,2 b,dropped")
     assert counts == {"inserted": 1, "unchanged": 1, "deadLettered": 1}
+
+
+def codes(numbers, name=lambda _: "old"):
+    return "code,name " + " ".join(f"c{number:05},{name(number)}" for number in numbers)
+
+
+@pytest.mark.parametrize("step", [2, 16])
+def test_stored_keys_at_even_steps_cost_no_copy_that_fails(live, monkeypatch, step):
+    live.execute(f"CREATE TABLE item (code text PRIMARY KEY, name text{LINEAGE})")
+    package = live.package(CODES, sink(key="code"))
+    live.run(package, codes(range(1, 1024, step)))
+    copied, copy_to = [], Payload.copy_to
+    monkeypatch.setattr(Payload, "copy_to", lambda *it: copied.append(it[2].name) or copy_to(*it))
+
+    counts = live.run(package, codes(range(1024)))
+
+    assert counts == {"inserted": 1024 - 1024 // step, "updated": 1024 // step}
+    assert len(copied) == 1 and copied != ["item"]
+
+
+@pytest.mark.parametrize("equal", [100, 2900])
+def test_equal_rows_stay_untouched_whether_they_are_few_or_most(live, monkeypatch, equal):
+    monkeypatch.setattr(staged, "_SAMPLE_ENTRIES", 300)
+    live.execute(AUDITED.format(""))
+    package = live.package(CODES, sink(key="code"))
+    live.run(package, codes(range(3000)))
+    live.execute("TRUNCATE audit")
+
+    counts = live.run(package, codes(range(3010), lambda n: "old" if n < equal else "new"))
+
+    assert counts == {"inserted": 10, "updated": 3000 - equal, "unchanged": equal}
+    touched = {event.split()[1] for _, event in live.rows(table="audit")}
+    assert touched == {f"c{number:05}" for number in range(equal, 3010)}
+
+
+@pytest.mark.parametrize("repeated", range(5))
+def test_a_repeated_key_is_found_in_whichever_part_its_hash_is(live, monkeypatch, repeated):
+    monkeypatch.setattr(repeats, "_SORTED_AT_ONCE", 2)
+    live.execute(AUDITED.format(""))
+
+    counts = live.run(live.package(CODES, sink(key="code")), codes([*range(5), repeated]))
+
+    assert counts == {"inserted": 5, "superseded": 1}

@@ -90,8 +90,8 @@ class Comparison:
         self.buffer = Scratch("entries", _NOTES | sql.wire_types)
         self.differing = Scratch("differing", _NOTES | types)
         self.scope = Scratch("scope", {name: types[name] for name in self.scope_columns})
-        # Both are known once the entries have been read, and each allows a quicker statement.
-        self.has_repeats = self.has_null_scope = True
+        # These are known once the entries have been read, and each allows a quicker statement.
+        self.has_repeats = self.has_null_scope = self.has_rows = True
 
     def way_of(self, sink: str, entries: pl.DataFrame) -> pl.Series:
         own = [(index, way) for index, way in enumerate(self.ways) if way.target.sink == sink]
@@ -139,14 +139,19 @@ class Comparison:
             f"SELECT count(*) FROM {self.sql.stored} WHERE {self._in_scope} AND {self._is_present}"
         )
 
+    def most_differ(self, percent: float) -> str:
+        """Gives a row if they do, going by that share of the entries."""
+        sql, sample = self.sql, f"TABLESAMPLE SYSTEM ({percent:f}) REPEATABLE (0)"
+        entries = sql.typed(f"{self.buffer} AS entry {sample}", self.buffer.types)
+        return (
+            f"SELECT FROM {entries} LEFT JOIN {sql.stored} ON {sql.same_key}"
+            f" HAVING 2 * count(*) FILTER (WHERE {self._differs}) > count(*)"
+        )
+
     @property
     def sift(self) -> str:
         """Fills `differing`. A stored row that the batch lacks is there with no `$way`."""
-        sql = self.sql
-        is_equal = map(self._leaves, self._settable)
-        is_found = f"stored.{quote(next(iter(sql.key)))} IS NOT NULL"
-        tests = self._among(self._may_settle), is_found, self._wins, *is_equal
-        differs = f"({' AND '.join(tests)}) IS NOT TRUE"
+        sql, differs = self.sql, self._differs
         values = {name: f"excluded.{quote(name)}" for name in self.differing.types}
         source = f"{self._own_entries} LEFT JOIN {sql.stored} ON {sql.same_key}"
         if self.replacing:
@@ -270,7 +275,7 @@ class Comparison:
         return (
             f"SELECT excluded.*, {', '.join(selected)} FROM {entries} LEFT JOIN LATERAL"
             f' (SELECT true AS "$found"{stored} FROM {sql.stored} WHERE {sql.same_key}'
-            f" OFFSET 0 {self.lock}) AS stored ON true"
+            f" OFFSET 0 {self.lock}) AS stored ON {self.has_rows}"
         )
 
     def _folded(self, rows: str) -> str:
@@ -348,6 +353,14 @@ class Comparison:
         """Without the combinations of a `scope_from`, as `excluded`."""
         is_entry = self._among(lambda way: way.role != SCOPE)
         return self.sql.typed(f"{self.buffer} AS entry WHERE {is_entry}", self.buffer.types)
+
+    @property
+    def _differs(self) -> str:
+        """Whether `excluded` needs a second look."""
+        is_equal = map(self._leaves, self._settable)
+        is_found = f"stored.{quote(next(iter(self.sql.key)))} IS NOT NULL"
+        tests = self._among(self._may_settle), is_found, self._wins, *is_equal
+        return f"({' AND '.join(tests)}) IS NOT TRUE"
 
     @property
     def _wins(self) -> str:

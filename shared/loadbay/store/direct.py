@@ -3,6 +3,8 @@
 from collections.abc import Collection, Iterable, Sequence
 from enum import Flag, auto
 from functools import cached_property, lru_cache, partial
+from math import ceil
+from random import Random
 from typing import NamedTuple
 from uuid import UUID
 
@@ -19,6 +21,7 @@ from loadbay.store.tables import LINEAGE, LiveTable
 from loadbay.store.writes import Apply, Chunk, Gap, Outcome
 
 SMALL_CHUNK_ROWS = 256  # Up to here, JSON costs less than a COPY.
+_ROW_COLUMNS = 20  # A wider row counts as several.
 
 _SAMPLE_KEYS = 32
 _RUN_BY_INDEX = "SELECT loadbay.run_by_index($1, $2)"
@@ -191,14 +194,17 @@ async def _send(
 
 def _suitable(connection: asyncpg.Connection, upsert: Upsert) -> Strategy:
     sql, version = upsert.sql, connection.get_server_version()
-    # The binary form of these types is not their text, and COPY refuses row security.
-    if sql.table.has_row_security or not {"uuid", "time", "jsonb"}.isdisjoint(sql.types.values()):
+    if sql.table.has_row_security:  # COPY refuses it.
         return Strategy.UPSERT
+    suitable = Strategy.ANY
+    # The binary form of these types is not their text.
+    if not {"uuid", "time", "jsonb"}.isdisjoint(sql.types.values()):
+        suitable &= ~Strategy.COPY
     is_sound = version.major >= 15 and version.micro >= _FIRST_SOUND_MERGE.get(version.major, 0)
     # MERGE fires other triggers than an upsert does.
     if sql.table.has_triggers or upsert.only_inserts or not is_sound:
-        return Strategy.COPY | Strategy.UPSERT
-    return Strategy.ANY
+        suitable &= ~Strategy.MERGE
+    return suitable
 
 
 def _encode(entries: pl.DataFrame, stamp: UUID, upsert: Upsert) -> _Winners | None:
@@ -206,14 +212,20 @@ def _encode(entries: pl.DataFrame, stamp: UUID, upsert: Upsert) -> _Winners | No
     sql, winners = upsert.sql, _winners(entries, upsert.target)
     if sql.narrowing.reasons(entries) is not None or (sql.parses and len(winners) < len(entries)):
         return None
-    is_small, columns = len(entries) <= SMALL_CHUNK_ROWS, wire_columns(winners, sql)
+    is_small = len(entries) * ceil(entries.width / _ROW_COLUMNS) <= SMALL_CHUNK_ROWS
+    columns = wire_columns(winners, sql)
     batch = pl.Series(BATCH_COLUMN, [str(stamp) if is_small else stamp.bytes])
     lineage = batch.new_from_index(0, len(winners)), winners.get_column(ROW).alias(ROW_COLUMN)
     if is_small:
         return _Winners(len(entries), len(winners), as_json([*columns.values(), *lineage]))
-    step = 1 if upsert.minds_conflicts else max(len(winners) // _SAMPLE_KEYS, 1)
-    sample = as_json(columns[name].gather_every(step) for name in sql.key)
+    keys = pl.DataFrame([columns[name] for name in sql.key])
+    sample = as_json(keys if upsert.minds_conflicts else keys[_sampled(len(keys))])
     return _Winners(len(entries), len(winners), as_payload([*columns.values(), *lineage]), sample)
+
+
+def _sampled(count: int) -> list[int]:
+    """Not at even steps, which could all fall between the stored keys."""
+    return [0, *Random(0).choices(range(count), k=_SAMPLE_KEYS), count - 1]
 
 
 def _winners(entries: pl.DataFrame, target: Target) -> pl.DataFrame:

@@ -44,10 +44,11 @@ class Payload:
 
 def wire_columns(entries: pl.DataFrame, sql: Statements) -> dict[str, pl.Series]:
     """By column, for the fields that the entries have."""
+    present = set(entries.columns)
     return {
         name: _exactly(entries.get_column(field).alias(name), sql.wire_types[name])
         for field, name in sql.store.columns.items()
-        if field in entries
+        if field in present
     }
 
 

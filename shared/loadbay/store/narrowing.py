@@ -28,7 +28,8 @@ class Narrowing:
 
     def reasons(self, entries: pl.DataFrame) -> pl.Series | None:
         """Null for each entry that fits. None where all of them do."""
-        if not (reasons := [it for name, it in self._reasons.items() if name in entries]):
+        present = set(entries.columns)
+        if not (reasons := [it for name, it in self._reasons.items() if name in present]):
             return None
         found = entries.select(pl.coalesce(reasons)).to_series()
         return found if found.null_count() < len(found) else None

@@ -1,13 +1,15 @@
 """Tells, without sorting any entry, whether some key may come twice."""
 
 from collections.abc import Callable
+from math import ceil
 
 import polars as pl
 
 from loadbay.store.stores import Store
 from loadbay.store.tables import LiveTable
 
-MAX_HASHES = 12_000_000  # Eight bytes each, and as much again to sort them.
+MAX_HASHES = 12_000_000  # Eight bytes each.
+_SORTED_AT_ONCE = 1_500_000  # Sorting takes twice their memory again.
 
 _NORMAL_FORMS: dict[str, Callable[[pl.Expr], pl.Expr]] = {
     "uuid": lambda text: text.str.to_lowercase().str.replace_all("[{}-]", ""),
@@ -28,16 +30,20 @@ class RepeatFinder:
         self._is_unsure = table.has_loose_collation or any(
             n in _UNFORESEEABLE for n in names.values()
         )
-        self._hashes = pl.Series(dtype=pl.UInt64)
+        self._hashes: list[pl.Series] = []
+        self._count = 0
 
     def add(self, entries: pl.DataFrame) -> None:
-        self._is_unsure |= len(self._hashes) > MAX_HASHES
+        self._is_unsure |= self._count > MAX_HASHES
         if not self._is_unsure:
             self._hashes.append(entries.select(self._key).hash_rows())
+            self._count += len(entries)
 
     def has_repeats(self) -> bool:
-        if self._is_unsure:
-            return True
-        self._hashes = self._hashes.rechunk()
-        hashes = self._hashes.sort()
+        parts = ceil(self._count / _SORTED_AT_ONCE)
+        return self._is_unsure or any(self._repeat_in(part, parts) for part in range(parts))
+
+    def _repeat_in(self, part: int, parts: int) -> bool:
+        own = (it.filter(it % parts == part) if parts > 1 else it for it in self._hashes)
+        hashes = pl.concat(own, rechunk=True).sort()
         return bool((hashes[1:] == hashes[:-1]).any())

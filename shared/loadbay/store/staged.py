@@ -40,6 +40,7 @@ MAX_REFUSED_ROWS = 100_000  # Left out of one transaction, beyond the size of a 
 _UNDO = "ROLLBACK TO SAVEPOINT unit"
 _CHECK_NOW = "SET CONSTRAINTS ALL IMMEDIATE"
 _WORK_MEMORY = "SET LOCAL work_mem = '128MB'"  # For the one big join.
+_SAMPLE_ENTRIES = 2_000
 _WRITTEN = ("insert", "update", "delete")
 _SKIP = {"unchanged": "skip"}
 _BLIND_DELETE = "'delete_when' is true only because the file lacks the column that it reads"
@@ -340,8 +341,8 @@ class StoreLoad:
                 f"SELECT true FROM {plan.scope} WHERE num_nulls({listed(plan.scope_columns)}) > 0"
             )
             plan.has_null_scope = bool(await self._value(f"{nulls} LIMIT 1"))
-        has_rows = f"SELECT EXISTS (SELECT FROM {plan.sql.stored})"
-        if is_sifted := bool(plan.is_worth_sifting and await self._value(has_rows)):
+        plan.has_rows = bool(await self._value(f"SELECT EXISTS (SELECT FROM {plan.sql.stored})"))
+        if is_sifted := await self._is_worth_sifting():
             statistics = f"ANALYZE {plan.buffer} ({listed(plan.sql.key)})"
             await self._execute(f"{plan.differing.emptied()}; {statistics}; {plan.sift}")
         await self._execute(changes.emptied())
@@ -351,6 +352,15 @@ class StoreLoad:
         if any(way.only_inserts or way.only_updates for way in plan.ways):
             await self._apply_rules()
         await self.recorder.look_before()
+
+    async def _is_worth_sifting(self) -> bool:
+        """It finds what a snapshot lacks. Otherwise it only pays where most rows are equal."""
+        plan = self._plan
+        if not (plan.has_rows and plan.is_worth_sifting):
+            return False
+        if plan.replacing or self._numbered < 10 * _SAMPLE_ENTRIES:
+            return True
+        return not await self._by_index(plan.most_differ(100 * _SAMPLE_ENTRIES / self._numbered))
 
     async def _apply_rules(self) -> None:
         table = self.store.table
@@ -392,8 +402,8 @@ class StoreLoad:
             for (_, way, row), text in zip(rows, texts, strict=True)
         ]
 
-    async def _by_index(self, statement: str) -> None:
-        await self._value("SELECT loadbay.run_by_index($1)", statement)
+    async def _by_index(self, statement: str) -> int:
+        return await self._value("SELECT loadbay.run_by_index($1)", statement)
 
     async def _value(self, query: str, *arguments: object) -> int:
         value: int = await self._connection.fetchval(
