@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from copy import copy
 from dataclasses import dataclass, replace
@@ -11,7 +11,6 @@ from functools import cached_property
 from typing import Any
 
 import polars as pl
-import polars.selectors as cs
 
 from loadbay.diagnostics.wording import listed_lines
 from loadbay.formats.reader import BROKEN, Shape, Unreadable
@@ -30,7 +29,7 @@ _LABEL = re.compile(
     r"(?: (?:amount|due|g[eé]n[eé]ral|rows|records|(?-i:[A-Z]{3})))?"
     r"(?:\W*| ?[:(].*| for .*)"
 )
-_PLAIN_DECIMAL = r"^(-?[0-9]+\.[0-9]+)?$"
+_PLAIN_DECIMAL = re.compile(r"-?[0-9]+\.[0-9]+")
 _SAMPLE_ROWS = 20
 
 Sums = dict[str, Any]  # By field: floats, or whole numbers of its smallest unit.
@@ -118,8 +117,8 @@ class Totals:
         self._count += len(valid) + len(failed)
         for name, nulls in valid.null_count().row(0, named=True).items():
             self._filled[name] += len(valid) - nulls + len(failed)
-        for sum_ in _units(valid, self._sums).sum().collect(engine="in-memory"):
-            self._sums[sum_.name] += sum_.item()
+        for name in self._sums:
+            self._sums[name] += _units(valid.get_column(name)).sum()
         if len(failed) and self._sums:
             for name, figures in self._figures(failed, list(self._sums)).items():
                 if figures.has_nulls():
@@ -130,10 +129,10 @@ class Totals:
     def _choose_fields(self, sample: pl.DataFrame) -> None:
         """Numbers, and text that holds amounts, as where a source has no schema."""
         for field in self._shape.type.fields:
-            cells = sample[field.name]
+            cells = list(filter(None, sample[field.name].to_list()))
             if field.type.kind in NUMBER:
                 self._types[field.name] = field.type
-            elif (cells != "").any() and cells.str.contains(_PLAIN_DECIMAL).all():
+            elif cells and all(map(_PLAIN_DECIMAL.fullmatch, cells)):
                 self._types[field.name] = ValueType(Kind.FLOAT)
         self._sums = dict.fromkeys(self._types, 0)
 
@@ -225,13 +224,18 @@ class Totals:
     def _figures(self, text: pl.DataFrame, names: Collection[str]) -> dict[str, pl.Series]:
         """Zero for an empty cell, and null for one that cannot be read."""
         typed = self._reader.salvage(text.with_columns(pl.int_range(len(text)).alias(ROW)))
-        figures, units = {}, _units(typed, names).collect()
+        figures, height = {}, len(text)
+        alike = defaultdict(list)  # A call for each column would make a wide file slow.
         for name in names:
-            nothing = ["", *self._shape.conventions[name].null_markers]
-            is_empty = text[name].str.strip_chars().fill_null("").is_in(nothing)
-            figures[name] = units[name].set(is_empty, 0)
+            alike[typed[name].dtype, *self._shape.conventions[name].null_markers].append(name)
+        for (_, *markers), own in alike.items():
+            cells, stack = (pl.concat(map(frame.get_column, own)) for frame in (text, typed))
+            stack = _units(stack).set(
+                cells.str.strip_chars().fill_null("").is_in(["", *markers]), 0
+            )
             if BROKEN in text.columns:
-                figures[name] = figures[name].set(text[BROKEN].is_not_null(), None)
+                stack = stack.set(pl.concat([text[BROKEN].is_not_null()] * len(own)), None)
+            figures |= {name: stack.slice(at * height, height) for at, name in enumerate(own)}
         return figures
 
     @cached_property
@@ -249,11 +253,11 @@ def _is_filled(cells: pl.Expr) -> pl.Expr:
     return cells.str.strip_chars().fill_null("") != ""
 
 
-def _units(values: pl.DataFrame, names: Collection[str]) -> pl.LazyFrame:
+def _units(values: pl.Series) -> pl.Series:
     """Whole numbers sum exactly, and past the range of their type."""
-    exact = cs.integer() | cs.decimal()
-    own = pl.DataFrame([values.get_column(name) for name in names]).lazy()
-    return own.select(exact.to_physical().cast(pl.Int128), (~exact).cast(pl.Float64, strict=False))
+    if values.dtype.is_integer() or values.dtype.is_decimal():
+        return values.to_physical().cast(pl.Int128)
+    return values.cast(pl.Float64, strict=False)
 
 
 def _sums_above(figures: pl.Series) -> pl.Series:

@@ -66,7 +66,10 @@ def find_delimiter(
     """The delimiter under which the first rows score best, the earliest of equals, and those."""
     declared, block = without_sep_line(Block(text, line))
     delimiters = dict.fromkeys([declared or preferred, preferred, *",;\t|"])
-    tables = ((each, first_rows(block, Dialect(each, quote))) for each in delimiters)
+    # All those that the text lacks would give the same rows.
+    lacking = [each for each in delimiters if each not in block.text]
+    tried = (each for each in delimiters if each not in lacking[1:])
+    tables = ((each, first_rows(block, Dialect(each, quote))) for each in tried)
     return max(tables, key=lambda table: score(table[1]))
 
 
@@ -186,12 +189,16 @@ class HeaderFinder:
 
     def find(self, block: Block, limits: Limits) -> Header:
         """The delimiter and the row that name the most fields."""
+        most = 0
+
+        def most_so_far(rows: list[Row]) -> int:
+            nonlocal most
+            most, _ = self._most_named(rows, most)
+            return most
+
+        dialect = self._dialect
         delimiter, rows = find_delimiter(
-            block.text,
-            self._dialect.delimiter,
-            lambda rows: max(map(self.named, rows), default=0),
-            self._dialect.quote,
-            block.line,
+            block.text, dialect.delimiter, most_so_far, dialect.quote, block.line
         )
         if not rows:
             raise Unreadable("BAD_HEADER", "The file does not start with a header.", block.line)
@@ -207,8 +214,9 @@ class HeaderFinder:
 
     def among(self, rows: list[Row], limits: Limits) -> Header:
         """The row that names the most fields, of the first rows of any table."""
-        row = max(rows, key=self.named)
-        index, names = rows.index(row), row.filled
+        _, index = self._most_named(rows)
+        row = rows[index]
+        names = row.filled
         if len(names) > limits.max_columns:
             raise past_limit(limits, "max_columns", row.line)
         width = min(_usual_width(rows[index : index + 10], len(names)), limits.max_columns + 1)
@@ -266,6 +274,15 @@ class HeaderFinder:
         """How many fields the row names."""
         found = (self._names.find(cell) for cell in row.cells)
         return len({match[1] for match in found if match})
+
+    def _most_named(self, rows: list[Row], most: int = 0) -> tuple[int, int]:
+        """How many fields a row names at most, if that is more than `most`, and its index."""
+        index = 0
+        for at, row in enumerate(rows):
+            could_name = min(len(row.cells), len(self._shape.type.fields))
+            if could_name > most and (count := self.named(row)) > most:
+                most, index = count, at
+        return most, index
 
     def _places(self, row: Row) -> dict[str, int]:
         places = {field: at for field, at in self._shape.columns.items() if at < len(row.cells)}

@@ -123,7 +123,7 @@ def parse(text: str, dialect: Dialect, width: int) -> pl.DataFrame:
     # Without a line of ours, polars would look for compression or a BOM in the first record.
     names = list(map(str, range(width)))
     data = f"-\n{text}".encode()
-    return pl.read_csv(
+    cells = pl.read_csv(
         data,
         separator=dialect.delimiter,
         quote_char='"' if dialect.has_quoting else None,
@@ -132,6 +132,7 @@ def parse(text: str, dialect: Dialect, width: int) -> pl.DataFrame:
         schema=dict.fromkeys(names, pl.String),
         empty_string_is_null=dialect.keeps_null,
     )
+    return cells.rechunk()  # Every later step has a fixed cost for each piece.
 
 
 def parse_clean(block: Block, dialect: Dialect, width: int, max_bytes: int) -> pl.DataFrame | None:
