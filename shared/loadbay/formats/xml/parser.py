@@ -47,8 +47,9 @@ class Markup:
         held, line = "", 1
         for piece in self._pieces:
             held += piece
-            # The whole name, or `<order` would also cut before each `<order_id>`.
-            cut = max(held.rfind(self.cut_before + end) for end in "> \n")
+            cut = 0
+            for end in "> \n":  # The whole name, or `<order` would also cut before `<order_id>`.
+                cut = max(cut, held.rfind(self.cut_before + end, cut))
             if (cut := cut if cut > 0 else held.rfind("<")) > 0:
                 yield held[:cut]
                 line, held = line + held.count("\n", 0, cut), held[cut:]

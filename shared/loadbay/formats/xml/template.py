@@ -88,6 +88,7 @@ class Template:
         self._prefix = written_name(record).removesuffix(self._name)  # Of all elements in it too.
         self._form = _Form()
         self._pattern: re.Pattern[str] | None = None
+        self._has_empty = False  # Allowing for `<a/>` makes the pattern slower by a third.
         self._slots: list[int | None] = []  # Where each group of the pattern goes in a row.
         steps = (step for place in elements.fields.walk() for step in place.children)
         self._compiles_left = 0 if any("{" in step for step in steps) else _MAX_COMPILES
@@ -98,9 +99,10 @@ class Template:
     def learn(self, record: Element) -> None:
         if not self._compiles_left or record.xpath("count(.//*) + count(.//@*)") > _MAX_SIZE:
             return
-        size = self._form.size()
+        known = self._form.size(), self._has_empty
         self._form.learn(record, self._elements.fields)
-        if self._form.size() > size or self._pattern is None:
+        self._has_empty |= record.xpath("boolean(descendant-or-self::*[not(node())])")
+        if (self._form.size(), self._has_empty) != known or self._pattern is None:
             self._compiles_left = self._compiles_left - 1 if self._form.size() < _MAX_SIZE else 0
             self._slots = []
             parts = self._element(self._form, self._elements.fields, self._name, _Tests())
@@ -137,6 +139,9 @@ class Template:
             value = self._value(place.children.get(step, Place()), _ATTRIBUTE_TEXT)
             value = tests.below(step).lookahead('"') + value
             yield rf'(?:[ \t\n]++{re.escape(attribute)}="{value}"{"" if step in needed else "|"})'
+        if is_leaf and not self._has_empty:
+            yield f">{tests.lookahead('<')}{self._value(place, _TEXT)}</{tag}>{_SPACE}"
+            return
         if is_leaf:
             # One group serves both spellings, so that <a/> gives empty text as <a></a> does.
             value = self._value(place, f"(?<!/>){_TEXT}|(?<=/>)")
