@@ -5,7 +5,7 @@ import random
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import bulk, console, exchange, live_tables, service, sheets
+from benchmarks import bulk, console, exchange, live_tables, service, shapes, sheets
 from benchmarks.bench import Bench
 from benchmarks.files import Files
 from benchmarks.packages import KEYS
@@ -15,19 +15,21 @@ from tests.fleet import Fleet
 CASES = {
     case.__name__: case
     for case in (
-        *(bulk.new_keys, bulk.shuffled_keys, bulk.existing_keys, bulk.tables),
+        *(bulk.new_keys, bulk.shuffled_keys, bulk.existing_keys),
+        *(
+            shapes.keys,
+            shapes.tables,
+            shapes.without_lineage,
+            shapes.odd_files,
+            shapes.large_sample,
+        ),
         *(bulk.structured, sheets.parquet, sheets.workbook, bulk.validation),
         *(exchange.pickups, exchange.encrypted_gigabyte),
         *(live_tables.unchanged, live_tables.snapshot, live_tables.tenfold_snapshot),
+        live_tables.tenfold_modes,
         *(live_tables.lookups, live_tables.preview, live_tables.history, live_tables.undo),
-        *(
-            service.small_files,
-            service.tenfold,
-            service.gigabytes,
-            service.more_loaders,
-            service.start_up,
-        ),
-        *(bulk.interfaces, service.cpu, console.console),
+        *(service.small_files, service.tenfold, service.gigabytes, service.more_loaders),
+        *(console.console, bulk.interfaces, shapes.start_up, service.cpu),
     )
 }
 

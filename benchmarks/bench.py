@@ -1,7 +1,6 @@
 """A warm fleet, and the ways to do the job that are timed against each other."""
 
 import os
-import re
 import subprocess
 import sys
 import time
@@ -12,7 +11,7 @@ from statistics import median
 
 import psutil
 
-from benchmarks.packages import DDL, TABLES, package
+from benchmarks.packages import TABLES, ddl, package
 from tests.fleet import CALL_LOG, ROOT
 from tests.forms import form
 
@@ -141,12 +140,12 @@ class Bench:
 
         return Way(load, file, TABLES.get(name, name) if command == "run" else None)
 
-    def baseline(self, file, table="baseline_log", more_ddl="", checks=True):
-        self._create(table, more_ddl)
-        text = BASELINE.read_text().replace("baseline_log", table)
-        script = self.files.folder / f"{table}.sql"
-        script.write_text(text if checks else re.sub(r" CHECK \(.*\)", "", text))
-        psql = [_psql(self.fleet), self.fleet.database_url, "-q", "-f", script]
+    def baseline(
+        self,
+        file,
+    ):
+        self._create(table := "baseline_log", "calls")
+        psql = [_psql(self.fleet), self.fleet.database_url, "-q", "-f", BASELINE]
 
         def load(path):
             with path.open("rb") as calls:
@@ -163,22 +162,22 @@ class Bench:
         url, table = ([self.fleet.database_url], "baseline_log") if loads else ([], None)
         return Way(lambda path: _run(*command, path, *url), file, table, is_slow=True)
 
-    def scripts(self, file, job="upsert", more_ddl=""):
-        """DuckDB and polars, by name, as far as each has a way for this file and job."""
+    def scripts(self, file, job="upsert", like="calls"):
+        """DuckDB and polars, by name, as far as each has a way, on a table like this package's."""
         names = {".csv": ["DuckDB", "polars"], ".xlsx": ["polars"]}.get(file.suffix, ["DuckDB"])
         return {
-            name: self._script(name.lower(), file, job, more_ddl)
-            for name in (["DuckDB"] if job == "snapshot" else names)
+            name: self._script(name.lower(), file, job, like)
+            for name in (["DuckDB"] if job == "snapshot" or like == "by_uuid" else names)
         }
 
-    def _script(self, name, file, job, more_ddl):
-        self._create(table := f"by_{name}", more_ddl)
+    def _script(self, name, file, job, like):
+        self._create(table := f"by_{name}", like)
         command = RIVALS_PYTHON, RIVALS / f"{name}_load.py", self.fleet.database_url, table
         return Way(lambda path: Seconds(_run(*command, path, job)), file, table)
 
-    def _create(self, table, more_ddl):
+    def _create(self, table, like):
         self.fleet.query(f"DROP TABLE IF EXISTS {table}")
-        for statement in filter(None, (DDL, more_ddl)):
+        for statement in filter(str.strip, ddl(like).split(";")):
             self.fleet.query(statement.replace("call_log", table))
 
     def pgloader(self, file):

@@ -2,7 +2,6 @@
 
 import shutil
 
-from benchmarks.packages import CHECK, SECOND_INDEX
 from benchmarks.results import versus, versus_fastest
 from tests.fleet import CALL_LOG
 
@@ -31,8 +30,8 @@ def new_keys(bench):
     yield versus_fastest("CSV, `loadbay run`", took["run"], took, rivals)
 
 
-def against_scripts(bench, case, name, file, target=None, before=None, **settings):
-    rivals = bench.scripts(file, **settings)
+def against_scripts(bench, case, name, file, target=None, before=None):
+    rivals = bench.scripts(file, like=name)
     took = bench.race({case: bench.http(name, file)} | rivals, before)
     return versus_fastest(case, took[case], took, rivals, target)
 
@@ -46,12 +45,6 @@ def existing_keys(bench):
     yield against_scripts(bench, "Every row changed", "calls", files.csv, 1.3, files.earlier)
     case = "Every other key exists"
     yield against_scripts(bench, case, "calls", files.csv, 1.3, files.every_other)
-
-
-def tables(bench):
-    csv = bench.files.csv
-    yield against_scripts(bench, "A second index", "indexed", csv, more_ddl=SECOND_INDEX)
-    yield against_scripts(bench, "A check, so one transaction", "atomic", csv, more_ddl=CHECK)
 
 
 def structured(bench):

@@ -2,13 +2,16 @@
 
 import subprocess
 import sys
+import zipfile
 from functools import wraps
 from pathlib import Path
+from random import Random
+from uuid import UUID
 
 import polars as pl
 
 WIDTHS = (12, 16, 16, 22, 6, 11, 10, 10, 8)
-WIDE_COLUMNS = 100
+WIDE_COLUMNS, WIDEST_COLUMNS = 100, 1_400
 FIRST_CALLER = 10**10
 
 _NEW_KEYS = pl.col("recordId").str.replace(r"^CDR-(\d+50)$", "CDR-9${1}")
@@ -82,6 +85,10 @@ class Files:
     def next_day(self, path):
         """Of a hundred rows, one has changed, one has gone and one is new."""
         _amended(self.csv).with_columns(_NEW_KEYS).sink_csv(path)
+
+    @written_once("tenfold-amended.csv")
+    def tenfold_amended(self, path):
+        _amended(self.tenfold).sink_csv(path)
 
     @written_once("tenfold-next-day.csv")
     def tenfold_next_day(self, path):
@@ -192,6 +199,36 @@ class Files:
             f"c{index}": pl.col(kinds[index % 3]).shuffle(index) for index in range(1, WIDE_COLUMNS)
         }
         self._calls().head(self.rows // 10).select(id="recordId", **columns).write_csv(path)
+
+    @written_once("widest.csv")
+    def widest(self, path):
+        """Half of its cells are empty, or a row would not fit into one of PostgreSQL's pages."""
+        number = pl.col("durationSec")
+        columns = {
+            f"c{index}": pl.when(number.str.contains("[0-4]$")).then(number).shuffle(index)
+            for index in range(1, WIDEST_COLUMNS)
+        }
+        calls = self._calls().head(9 * self.rows // WIDEST_COLUMNS)
+        calls.select(id="recordId", **columns).write_csv(path)
+
+    @written_once("prose.csv")
+    def prose(self, path):
+        """Each cell is a hundred lines of the call records, so it needs its quotes."""
+        lines = pl.DataFrame({"c1": self.csv.read_text().splitlines()}).with_row_index("id")
+        cells = lines.group_by(pl.col("id") // 100, maintain_order=True)
+        cells.agg(pl.col("c1").str.join("\n")).write_csv(path)
+
+    @written_once("calls.zip")
+    def zipped(self, path):
+        with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+            for number, calls in enumerate(self._calls().iter_slices(self.rows // 1000)):
+                archive.writestr(f"calls-{number}.csv", calls.write_csv())
+
+    @written_once("uuids.csv")
+    def uuids(self, path):
+        random = Random(self.seed)
+        keys = [str(UUID(int=random.getrandbits(128), version=4)) for _ in range(self.rows)]
+        self._calls().with_columns(recordId=pl.Series(keys)).write_csv(path)
 
     @written_once("cells.csv")
     def cells(self, path):

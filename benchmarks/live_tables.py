@@ -10,9 +10,8 @@ from statistics import median
 
 from benchmarks.bench import ROW
 from benchmarks.files import FIRST_CALLER
-from benchmarks.results import at_most, row, versus_fastest
-from benchmarks.service import peak_megabytes, restart
-from loadbay.devstack.home import SERVICES
+from benchmarks.results import row, slower, versus_fastest
+from benchmarks.service import peak_memory, restart
 
 CHANGES = ("inserted", "updated", "removed")
 
@@ -57,9 +56,23 @@ def tenfold_snapshot(bench):
     large = time_snapshot(bench, files.tenfold_next_day, 10 * files.rows)
     bench.fleet.query("TRUNCATE snapshot")
     yield slower("A snapshot of ten times the rows", large, "a tenth of it", small, 12)
-    for service in SERVICES:
-        peak = round(peak_megabytes(bench, service))
-        yield at_most(f"Its {service}, peak resident", peak, 500, "MB")
+    yield peak_memory(bench, "Its largest service, peak resident")
+
+
+def tenfold_modes(bench):
+    """The second changes a hundredth of the rows that the first has inserted."""
+    files, query = bench.files, bench.fleet.query
+    inserting = bench.http("inserting", files.tenfold)
+    updating = bench.http("updating", files.tenfold_amended)
+    restart(bench)
+    inserting.load(inserting.file)
+    yield peak_memory(bench, "Ten times the rows, `mode: insert`: largest service")
+    query(f"INSERT INTO updating SELECT {ROW} FROM inserting")
+    query("TRUNCATE inserting")
+    restart(bench)
+    time_changes(bench, "updating", updating.file, {"updated": files.rows // 10})
+    query("TRUNCATE updating")
+    yield peak_memory(bench, "Ten times the rows, `mode: update`: largest service")
 
 
 def lookups(bench):
@@ -154,9 +167,3 @@ def time_changes(bench, name, path, changes):
     ((versions,),) = query(f"SELECT count(*) FROM {name} WHERE age(xmin) < age('{before}'::xid)")
     assert versions == changes.get("inserted", 0) + changes.get("updated", 0), versions
     return seconds, batch
-
-
-def slower(case, seconds, other, other_seconds, limit):
-    ratio = seconds / other_seconds
-    figures = f"{seconds:.2f} s", f"{other}, {other_seconds:.2f} s", f"{ratio:.2f}× as long"
-    return row(case, *figures, f"at most {limit}×", ratio <= limit)

@@ -2,11 +2,17 @@
 
 import shutil
 
-from benchmarks.files import WIDE_COLUMNS
+from benchmarks.files import WIDE_COLUMNS, WIDEST_COLUMNS
 from tests.fleet import CALL_LOG, EXAMPLES
 
-DDL = (CALL_LOG / "migrations/call_log/V001__call_log.sql").read_text()
-SECOND_INDEX = "CREATE INDEX ON call_log (subscriber, started_at);"
+INDEXES = [
+    f"CREATE INDEX ON call_log ({columns});"
+    for columns in ("subscriber, started_at", "counterparty", "started_at", "cell_site")
+]
+PARTITIONS = " PARTITION BY HASH (entry_id);" + "".join(
+    f"CREATE TABLE call_log_{n} PARTITION OF call_log FOR VALUES WITH (MODULUS 8, REMAINDER {n});"
+    for n in range(8)
+)
 CHECK = "ALTER TABLE call_log ADD CHECK (duration_seconds >= 0);"
 
 PIPELINE = "pipelines/cdr-load.yaml"
@@ -64,15 +70,14 @@ SUMMARY = """
       controls: ["count(*) == $doc.foot.calls"]
 """
 KINDS = ("type: int", "type: decimal, scale: 4", "type: string")
-WIDE = f"""
+COLUMNS = """
 pipeline: {{name: wide, channel: cdr-upload}}
 nodes:
   - type: source
     name: rows
     config:
       type: csv
-      schema: [{{name: id, type: string}},
-               {", ".join(f"{{name: c{n}, {KINDS[n % 3]}}}" for n in range(1, WIDE_COLUMNS))}]
+      schema: [{{name: id, type: string}}, {}]
   - {{type: sink, name: save, input: rows, config: {{store: call_log, key: [id]}}}}
 """
 
@@ -82,6 +87,11 @@ def _generated(pipeline):
         PIPELINE: lambda _: pipeline,
         "datastores.yaml": lambda _: "datastores: [{name: call_log}]",
     }
+
+
+def _of_columns(kinds):
+    fields = (f"{{name: c{number}, {kind}}}" for number, kind in enumerate(kinds, 1))
+    return _generated(COLUMNS.format(", ".join(fields)))
 
 
 def _joined(text):
@@ -116,7 +126,21 @@ EDITS = {
         ),
     },
     "bpmn": {},
-    "indexed": {MIGRATION: lambda text: text + SECOND_INDEX},
+    "indexed": {MIGRATION: lambda text: text + INDEXES[0]},
+    "five_indexes": {MIGRATION: lambda text: text + "".join(INDEXES)},
+    "partitioned": {MIGRATION: lambda text: text.rstrip(";\n") + PARTITIONS},
+    "composite": {
+        MIGRATION: lambda text: (
+            text.replace(" PRIMARY KEY", "")
+            + "ALTER TABLE call_log ADD PRIMARY KEY (entry_id, started_at);"
+        ),
+        PIPELINE: lambda text: text.replace("[entryId]", "[entryId, startedAt]"),
+    },
+    "by_uuid": {
+        MIGRATION: lambda text: text.replace("varchar(20) PRIMARY", "uuid PRIMARY"),
+        "schemas/cdr/cdr.xsd": lambda text: text.replace("CDR-[0-9]{4,12}", r"[0-9a-f\-]{36}"),
+        "schemas/call-log/call-log.xsd": lambda text: text.replace("Text20", "xs:string", 1),
+    },
     "atomic": {MIGRATION: lambda text: text + CHECK},
     "tolerant": {PIPELINE: lambda text: text + "error_handling: {strategy: continue}\n"},
     "distant": {
@@ -124,6 +148,8 @@ EDITS = {
     },
     "joined": {PIPELINE: _joined},
     "snapshot": _with(["mode: replace", "max_removed: 5%"], ["lineage: false"]),
+    "inserting": _with(["mode: insert"], ["lineage: false"]),
+    "updating": _with(["mode: update"], ["lineage: false"]),
     "skipping": _with(["unchanged: skip"]),
     "forgetful": _with(store=["lineage: false"]),
     "remembering": _with(store=["lineage: false", "history: true"]),
@@ -133,10 +159,16 @@ EDITS = {
         "datastores.yaml": lambda text: text + "  - name: subscribers\n",
     },
     "rolled_up": _generated(ROLL_UP),
-    "wide": _generated(WIDE),
+    "wide": _of_columns(KINDS[n % 3] for n in range(1, WIDE_COLUMNS)),
+    "widest": _of_columns("type: int, max: 9999, optional: true" for _ in range(1, WIDEST_COLUMNS)),
+    "prose": _of_columns(["type: string"]),
 }
 TABLES = {"x12": "x12_segment", "edifact": "edifact_segment", "nacha": "ach_entry"}
 KEYS = {f"{name.upper()}_API_KEY": "benchmark" for name in TABLES}
+
+
+def ddl(name):
+    return EDITS[name].get(MIGRATION, str)((CALL_LOG / MIGRATION).read_text())
 
 
 def package(folder, name):

@@ -21,3 +21,9 @@ def versus_fastest(case, seconds, took, rivals, target=None):
 
 def at_most(case, figure, limit, unit):
     return row(case, f"{figure:.3g} {unit}", target=f"{limit} {unit}", is_met=figure <= limit)
+
+
+def slower(case, seconds, other, other_seconds, limit=None):
+    ratio = seconds / other_seconds
+    figures = f"{seconds:.2f} s", f"{other}, {other_seconds:.2f} s", f"{ratio:.2f}× as long"
+    return row(case, *figures, f"at most {limit}×" if limit else "", ratio <= (limit or ratio))

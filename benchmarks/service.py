@@ -111,7 +111,7 @@ def peak_megabytes(bench, service):
 
 def peak_memory(bench, case):
     peak, name = max((peak_megabytes(bench, name), name) for name in SERVICES)
-    return row(case, f"{peak:.0f} MB, {name}", target="500 MB", is_met=peak <= 500)
+    return row(case, f"{peak:.0f} MB, {name}", target="400 MB", is_met=peak < 400)
 
 
 def more_loaders(bench):
@@ -140,15 +140,6 @@ def load_phase_seconds(bench, loaders):
 
     bench.race({f"{loaders} loaders": Way(load, bench.files.csv, "distant")})
     return median(seconds)
-
-
-def start_up(bench):
-    commands = {"`loadbay --help`": (["--help"], 0.2), "`loadbay lint`": (["lint", CALL_LOG], 1)}
-    for case, (arguments, limit) in commands.items():
-        way = Way(
-            lambda _, arguments=arguments: bench.fleet.cli(*arguments).check_returncode(), None
-        )
-        yield at_most(case, bench.race({case: way}, same_rows=False)[case], limit, "s")
 
 
 def cpu(bench):

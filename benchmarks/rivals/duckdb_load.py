@@ -94,6 +94,8 @@ def send_differences(sent, removes):
 
 
 url, table, path, job = sys.argv[1:]
+if Path(path).stem == "uuids":
+    PATTERNS["recordId"] = "^[0-9a-f-]{36}$"
 import_extension("postgres_scanner")
 db = duckdb.connect(config={"preserve_insertion_order": False})
 db.execute(f"LOAD postgres_scanner; ATTACH '{url}' AS pg (TYPE postgres)")
