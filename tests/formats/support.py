@@ -12,6 +12,7 @@ from loadbay.diagnostics.findings import Findings
 from loadbay.formats.events import DocumentEnd, DocumentStart, File, Records, SectionRows
 from loadbay.limits import Limits
 from loadbay.schema.columns import LINE, ROW
+from loadbay.schema.faults import worded
 from loadbay.sources.decoding import decode
 from loadbay.sources.source import compile_source, load_codec
 
@@ -62,7 +63,9 @@ class Document:
             self.rows += event.valid.drop(ROW).rows()
             self.lines += lines.values()
             self.arrived += event.arrived.drop(ROW, LINE).rows()
-            self.issues += [(lines[row], name, *why) for row, name, _, *why in event.faults.rows()]
+            self.issues += [
+                (lines[row], name, *why) for row, name, _, *why in worded(event.faults).rows()
+            ]
         elif isinstance(event, SectionRows):
             self.sections.setdefault(event.section, []).extend(event.rows.drop(LINE).rows())
         elif isinstance(event, DocumentEnd):

@@ -10,6 +10,7 @@ from loadbay.diagnostics.findings import Findings
 from loadbay.schema.checks import CellReader, Spelling
 from loadbay.schema.columns import FAULTS, ROW
 from loadbay.schema.conventions import Conventions
+from loadbay.schema.faults import worded
 from loadbay.schema.inline import InlineField, inline_field
 from loadbay.schema.types import RecordType
 from loadbay.schema.xsd import load_schema
@@ -288,7 +289,7 @@ def test_messages(field, conventions, cell, message):
         RecordType("r", (field,)), {"v": Conventions(**conventions)}, Spelling.TABULAR
     )
     _, faults = reader.read(text_frame({"v": [cell]}))
-    assert faults["message"].to_list() == [message]
+    assert worded(faults)["message"].to_list() == [message]
     assert "\0" not in (value := faults["value"][0] or "") and len(value) <= 201
 
 

@@ -12,6 +12,7 @@ from pydantic import ValidationError
 from loadbay.schema.checks import CellReader, Spelling
 from loadbay.schema.columns import ROW
 from loadbay.schema.conventions import Conventions
+from loadbay.schema.faults import worded
 from loadbay.schema.inline import InlineField
 from loadbay.schema.types import RecordType
 from tests.schema.schemas import field_of, inline, read, restriction
@@ -151,7 +152,7 @@ def test_the_message_names_no_setting_that_json_ignores():
     _, faults = CellReader(RecordType("r", (inline("decimal"),)), {}, Spelling.JSON).read(
         pl.DataFrame({"v": ["1,5"], ROW: [0]})
     )
-    assert faults["message"].item() == (
+    assert worded(faults)["message"].item() == (
         "The value '1,5' of 'v' is not a decimal number such as -1234.56. "
         "The setting `null_markers` lists what means no value."
     )

@@ -10,6 +10,7 @@ from pydantic import ValidationError
 
 from loadbay.schema.checks import CellReader, Spelling
 from loadbay.schema.conventions import Conventions, as_cells
+from loadbay.schema.faults import worded
 from loadbay.schema.types import RecordType
 from tests.schema.schemas import field_of, inline, read, restriction, text_frame
 
@@ -267,7 +268,7 @@ MARK = (
 def test_a_message_names_the_cause_and_the_setting(type, conventions, cell, advice):
     record = RecordType("r", (inline(type),))
     reader = CellReader(record, {"v": Conventions(**conventions)}, Spelling.TABULAR)
-    message = reader.read(text_frame({"v": [cell]}))[1]["message"].item()
+    message = worded(reader.read(text_frame({"v": [cell]}))[1])["message"].item()
     assert message.startswith(f"The value '{cell}' of 'v' is not ")
     assert message.partition(". ")[2] == advice
 

@@ -3,6 +3,7 @@ import pytest
 from loadbay.diagnostics.findings import Findings
 from loadbay.schema.checks import CellReader, Spelling
 from loadbay.schema.columns import ROW
+from loadbay.schema.faults import worded
 from loadbay.schema.types import Kind, ValueType
 from loadbay.schema.xsd import load_schema
 from tests.schema.schemas import field_of, load, read, record, restriction, text_frame, xsd
@@ -140,7 +141,7 @@ def test_the_faults_of_a_choice(tmp_path):
     frame = text_frame({"a": ["1", None, "x"], "b": ["1", None, None]})
     _, faults = CellReader(found, {}, Spelling.TABULAR).read(frame)
     assert faults["code"].to_list() == ["CHOICE_CONFLICT", "REQUIRED", "WRONG_TYPE"]
-    assert faults["message"].to_list()[:2] == [
+    assert worded(faults)["message"].to_list()[:2] == [
         "The record may have 'a', or else 'b', but not both.",
         "The field 'a' or 'b' must have a value.",
     ]

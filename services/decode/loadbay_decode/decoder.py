@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from functools import partial
 from itertools import groupby
 from typing import NoReturn
@@ -13,7 +13,6 @@ from loadbay.batch.corrections import BadEdit, NotCorrectable, edits_for
 from loadbay.batch.letters import LetterEdits
 from loadbay.batch.run import facts_of, sealed_batch
 from loadbay.control.batch import BatchRun
-from loadbay.control.reports import compress
 from loadbay.errors import WorkDropped
 from loadbay.failpoints import failpoint
 from loadbay.formats.events import File
@@ -25,12 +24,13 @@ from loadbay.kafka.uploads import read_upload
 from loadbay.kafka.wire import as_stream, pack
 from loadbay.kafka.workers import Turn, Workers
 from loadbay.packages.compile import Channel
-from loadbay.pipeline.execute.screen import Finished, ScreenedEvent, screen
+from loadbay.pipeline.execute.screen import Screened, ScreenedEvent, screen
 from loadbay.retry import patiently
+from loadbay.schema.rows import serialised
 from loadbay.service.runtime import Service
 from loadbay.sources.dead_letters import read_letters, refused
 from loadbay.sources.edits import Edits
-from loadbay.threads import SMALL_ROWS
+from loadbay.threads import one_ahead
 
 # Smaller events share a message, so that a small file is one message.
 FLUSH_BYTES = 256 << 10
@@ -54,7 +54,7 @@ class Decoder:
             )
             if edits and run.origin:
                 applied = await asyncio.to_thread(
-                    lambda: compress(channel.plan.shown_edits(edits.applied()))
+                    lambda: serialised(channel.plan.shown_edits(edits.applied()))
                 )
                 saved = "save_applied_edits", run.batch_id, applied, edits.sizes()
                 await patiently(partial(self._service.database.rows, *saved))
@@ -83,11 +83,13 @@ class Decoder:
         take_letters = partial(self._take_letters, run, channel, turn)
         unsent: list[bytes] = []
         events = channel.decode(_files(upload), self._service.limits, edits, take_letters)
-        for pieces in _packed(screen(channel.plan, facts_of(run), events)):
-            unsent += pieces
-            if sum(map(len, unsent)) >= FLUSH_BYTES:
-                turn.wait(partial(outbox.write, unsent))
-                unsent = []
+        screened = one_ahead(screen(channel.plan, facts_of(run), events), _size)
+        with closing(events), closing(screened):
+            for pieces in map(pack, screened):
+                unsent += pieces
+                if sum(map(len, unsent)) >= FLUSH_BYTES:
+                    turn.wait(partial(outbox.write, unsent))
+                    unsent = []
         return unsent
 
     def _take_letters(
@@ -108,19 +110,8 @@ class Decoder:
         raise WorkDropped("it is a correction now")
 
 
-def _packed(events: Iterator[ScreenedEvent]) -> Iterator[list[bytes]]:
-    """A large chunk is packed while the next records are decoded."""
-    with ThreadPoolExecutor(1) as thread:
-        packing = None
-        for event in events:
-            if packing:
-                yield packing.result()
-            is_large = isinstance(event, Finished) and event.rows.height >= SMALL_ROWS
-            if not (packing := thread.submit(pack, event) if is_large else None):
-                yield pack(event)
-            del event  # Or it would stay in memory while the next is decoded.
-        if packing:
-            yield packing.result()
+def _size(event: ScreenedEvent) -> int:
+    return event.size if isinstance(event, Screened) else 0
 
 
 def _files(upload: Iterator[Message]) -> Iterator[File]:
@@ -133,5 +124,5 @@ def _files(upload: Iterator[Message]) -> Iterator[File]:
             current = (message.label.number, message.label.file)
         return current
 
-    for (_, facts), messages in groupby(upload, file_of):
+    for (_, facts), messages in groupby(map(Message.inflated, upload), file_of):
         yield File(as_stream(message.payload for message in messages), **asdict(facts))

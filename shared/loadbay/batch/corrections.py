@@ -14,7 +14,6 @@ from loadbay.control.batches import derive, read_batch
 from loadbay.control.control import Control
 from loadbay.control.database import QUERIES
 from loadbay.control.lifecycle import LOADED, State
-from loadbay.control.reports import compress
 from loadbay.errors import BadInput, WorkDropped
 from loadbay.limits import Limits
 from loadbay.packages.compile import Channel
@@ -24,6 +23,7 @@ from loadbay.pipeline.execute.verdict import Verdict
 from loadbay.pipeline.plan import Plan
 from loadbay.schema.columns import RECORD_BITS, ROW
 from loadbay.schema.faults import MASK
+from loadbay.schema.rows import deserialised, serialised
 from loadbay.sources.dead_letters import DOCUMENT, RECORD, identified
 from loadbay.sources.edits import EDITS, IS_DROP, IS_OF_ENVELOPE, Edits
 
@@ -128,7 +128,7 @@ async def start_correction(
     is_read_anew = run.deployment_id != family.origin.deployment_id
     numbered = {str(at): it["read"] for at, it in enumerate(documents) if is_read_anew}
     frames = await asyncio.to_thread(
-        lambda: (compress(edits), compress(unstored.rows.to_frame(ROW)))
+        lambda: (serialised(edits), serialised(unstored.rows.to_frame(ROW)))
     )
     async with control.database.request() as connection, connection.transaction():
         origin = await connection.fetchrow(QUERIES["lock_origin"], family.origin.id)
@@ -172,7 +172,7 @@ async def unstored_for(control: Control, batch: Batch) -> Unstored | None:
     if not rows or all(size is None for size in rows[0]["sizes"]):
         return None
     documents = frozenset(at for at, size in enumerate(rows[0]["sizes"]) if size is None)
-    return Unstored(documents, pl.read_ipc_stream(rows[0]["unstored"]).to_series())
+    return Unstored(documents, deserialised(rows[0]["unstored"]).to_series())
 
 
 async def row_left_behind(
@@ -195,7 +195,7 @@ async def row_left_behind(
 
 
 def _edits(rows: Iterable[Any]) -> pl.DataFrame:
-    return pl.concat([EDITS.to_frame(), *(pl.read_ipc_stream(row["edits"]) for row in rows)])
+    return pl.concat([EDITS.to_frame(), *(deserialised(row["edits"]) for row in rows)])
 
 
 async def unstored_of(control: Control, family: Family) -> Unstored:

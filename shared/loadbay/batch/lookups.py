@@ -15,11 +15,11 @@ import polars as pl
 from loadbay.batch.databases import Databases
 from loadbay.control.batch import BatchRun
 from loadbay.control.control import Control
-from loadbay.control.reports import compress
 from loadbay.diagnostics.findings import Refused
 from loadbay.errors import Failure, WorkDropped
 from loadbay.packages.compile import Channel
 from loadbay.retry import patiently
+from loadbay.schema.rows import deserialised, serialised
 from loadbay.store.lookup import Query, prepare_query
 from loadbay.store.lookup_definition import KEY_INDEX, LookUp, Lookup, TableLookup
 
@@ -43,7 +43,7 @@ def look_up_for(
     def look_up(lookup: Lookup, keys: pl.DataFrame) -> pl.DataFrame:
         question = sha256(f"{run.deployment_id} {lookup.name}\n{keys.write_csv()}".encode())
         ask = partial(answers.to, question.digest(), channel.lookups[lookup.name], keys)
-        return pl.read_ipc_stream(wait(ask))
+        return deserialised(wait(ask))
 
     return look_up
 
@@ -56,7 +56,7 @@ class _Answers:
 
     async def to(self, question: bytes, lookup: TableLookup, keys: pl.DataFrame) -> bytes:
         while (kept := await patiently(partial(self._kept, question))) is None:
-            answer = await asyncio.to_thread(compress, await self._read(lookup, keys))
+            answer = await asyncio.to_thread(serialised, await self._read(lookup, keys))
             save = partial(self._control.value, "save_lookup_answer", *self._run, question, answer)
             if await patiently(save):
                 return answer

@@ -24,7 +24,6 @@ from loadbay.batch.writer import BatchWriter, LoadResult
 from loadbay.control.batch import Batch, BatchRun, Counts, Receipt, Report, Summary
 from loadbay.control.control import Control
 from loadbay.control.lifecycle import WORKING, WRITING, Event, State
-from loadbay.control.reports import compress
 from loadbay.errors import Failure, Outage, WorkDropped
 from loadbay.packages.compile import Channel
 from loadbay.pipeline.execute.correcting import narrowed
@@ -32,11 +31,13 @@ from loadbay.pipeline.execute.envelopes import BatchFacts
 from loadbay.pipeline.execute.verdict import Verdict
 from loadbay.pipeline.reports import ISSUE_COLUMNS
 from loadbay.retry import patiently
+from loadbay.schema.rows import serialised
 from loadbay.store.writes import Outcome, WriteTerms
 from loadbay.threads import compute, computed
 
 PROGRESS_SECONDS = 0.5
 IDLE_TICKS = 10
+PARTS_AT_ONCE = 2  # Of a report, which are stored while the next is made.
 LATER_BATCH = "LATER_BATCH"
 
 _JUDGED_OTHERWISE = (
@@ -231,7 +232,9 @@ class _Lifecycle:
         verdict, saved = result.verdict, self._reports
         if verdict.issue_count != saved.issues.row_count:
             self.issue_codes.clear()
-            saved.issues = await self._save(verdict.read, self._counting_codes(verdict.issues()))
+            saved.issues = await self._save(
+                verdict.read, self._counting_codes(verdict.stored_issues())
+            )
             saved.dead_letters = await self._save(verdict.read, verdict.dead_letters())
             saved.failed_rows = await self._save(verdict.read, verdict.failed_rows())
             saved.absent = verdict.absent_columns
@@ -262,10 +265,24 @@ class _Lifecycle:
     async def _save(self, record_count: int, frames: Iterator[pl.DataFrame]) -> Report:
         report_id, row_count = uuid4(), 0
         save_part = partial(self._control.reports.save_part, self.batch.id, report_id)
-        parts = ((frame.height, compress(frame)) for frame in frames if not frame.is_empty())
-        async for height, part in computed(record_count, parts):
-            await patiently(partial(save_part, row_count, part))
-            row_count += height
+        room, saving = asyncio.Semaphore(PARTS_AT_ONCE), list[asyncio.Task[None]]()
+
+        async def save(first_row: int, frame: pl.DataFrame) -> None:
+            try:
+                part = await compute(frame.height, partial(serialised, frame))
+                await patiently(partial(save_part, first_row, part))
+            finally:
+                room.release()
+
+        try:
+            async for frame in computed(record_count, (it for it in frames if it.height)):
+                await room.acquire()
+                saving.append(asyncio.create_task(save(row_count, frame)))
+                row_count += frame.height
+            await asyncio.gather(*saving)
+        finally:
+            for task in saving:
+                task.cancel()
         return Report(report_id, row_count)
 
 

@@ -10,6 +10,8 @@ import polars as pl
 
 from loadbay.control.batch import Batch, Report
 from loadbay.control.database import ControlDatabase
+from loadbay.pipeline.reports import WORDING, shown_issues
+from loadbay.schema.rows import deserialised
 
 LISTED_ISSUES = 1000
 
@@ -32,7 +34,7 @@ class Reports:
             if not rows:
                 return
             first_row, stored = rows[0]
-            frame = (await asyncio.to_thread(pl.read_ipc_stream, stored)).slice(start - first_row)
+            frame = (await asyncio.to_thread(_opened, stored)).slice(start - first_row)
             yield frame
             start += frame.height
 
@@ -55,5 +57,6 @@ class Reports:
         return items
 
 
-def compress(frame: pl.DataFrame) -> bytes:
-    return frame.write_ipc_stream(None, compression="zstd").getvalue()
+def _opened(stored: bytes) -> pl.DataFrame:
+    frame = deserialised(stored)
+    return shown_issues(frame) if WORDING in frame else frame

@@ -4,7 +4,6 @@ import codecs
 import gzip
 import io
 import shutil
-import sys
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -12,15 +11,11 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import Any, BinaryIO, cast
 
+from loadbay.compression import zstd
 from loadbay.formats.events import File
 from loadbay.formats.reader import Unreadable, past_limit
 from loadbay.limits import MB, Limits
 from loadbay.scratch import ScratchFile
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 PEEK_BYTES = 1 << 17  # How much of a document `peek` shows: enough for the widest header.
 

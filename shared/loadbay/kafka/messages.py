@@ -6,9 +6,10 @@ from uuid import UUID
 import msgspec
 from aiokafka import ConsumerRecord
 
+from loadbay.compression import zstd
 from loadbay.control.batch import BatchRun
 
-FORMAT_VERSION = 2  # Uploads must stay readable in every version. They are the same in 1.
+FORMAT_VERSION = 2  # Uploads must stay readable in every version. In 1, none is compressed.
 _HEADER = "loadbay"
 
 
@@ -29,6 +30,7 @@ class MessageHeader(msgspec.Struct, frozen=True, omit_defaults=True):
     last: bool = False
     aborted: bool = False  # The sender gave up.
     file: FileFacts | None = None  # Uploads: a file starts with this message.
+    is_compressed: bool = False  # Uploads: the payload is a zstd frame.
     again: bool = False  # Uploads: stands for the sealed upload, which is to be read again.
     sink: str | None = None  # Entries: a sink of the database that the write is for.
     request: UUID | None = None  # Results: the stream of entries that this one answers.
@@ -40,6 +42,12 @@ class MessageHeader(msgspec.Struct, frozen=True, omit_defaults=True):
 class Message(NamedTuple):
     label: MessageHeader
     payload: bytes
+
+    def inflated(self) -> "Message":
+        if not self.label.is_compressed:
+            return self
+        label = msgspec.structs.replace(self.label, is_compressed=False)
+        return Message(label, zstd.decompress(self.payload))
 
 
 _decode_label = msgspec.json.Decoder(MessageHeader).decode

@@ -10,6 +10,7 @@ from uuid import UUID, uuid4, uuid5
 from aiokafka import AIOKafkaProducer
 from aiokafka.structs import RecordMetadata
 
+from loadbay.compression import compressed
 from loadbay.control.batch import BatchRun
 from loadbay.errors import Outage
 from loadbay.kafka.messages import FORMAT_VERSION, MessageHeader
@@ -18,6 +19,7 @@ from loadbay.kafka.settings import KafkaSettings
 from loadbay.kafka.topics import MAX_MESSAGE_BYTES, RESULTS, TIMEOUT_SECONDS, UPLOADS
 
 PAYLOAD_BYTES = 4 << 20
+_SMALL_BYTES = 16 << 10  # Not worth compressing.
 
 
 class Producer:
@@ -43,7 +45,8 @@ class Producer:
     def stream(self, topic: str, run: BatchRun, stream: UUID | None = None) -> "StreamWriter":
         """A stream for the replica that owns the batch."""
         partition = 0 if topic == RESULTS else None  # Only that one is read, however many exist.
-        return StreamWriter(self, self._kafka.name(topic), run, stream or uuid4(), partition)
+        name, is_raw = self._kafka.name(topic), topic == UPLOADS  # The others come compressed.
+        return StreamWriter(self, name, run, stream or uuid4(), partition, compresses=is_raw)
 
     async def spread_stream(self, topic: str, run: BatchRun, stream: UUID) -> "StreamWriter":
         """A stream for the next partition in turn, so that one batch uses every replica."""
@@ -78,16 +81,24 @@ class StreamWriter:
     """One stream. A message is in flight while its sender prepares the next."""
 
     def __init__(
-        self, producer: Producer, topic: str, run: BatchRun, stream: UUID, partition: int | None
+        self,
+        producer: Producer,
+        topic: str,
+        run: BatchRun,
+        stream: UUID,
+        partition: int | None,
+        compresses: bool = False,
     ) -> None:
         self._producer, self._topic, self._partition = producer, topic, partition
-        self._run, self._stream = run, stream
+        self._run, self._stream, self._compresses = run, stream, compresses
         self._sent = 0
         self._in_flight: asyncio.Future[RecordMetadata] | None = None
         self.partition = self.first_offset = self.last_offset = -1
 
     async def send(self, payload: bytes, last: bool = False, **details: Any) -> None:
         """After the last message, returns once Kafka has acknowledged them all."""
+        if self._compresses and len(payload) > _SMALL_BYTES:
+            payload, details = compressed(payload), details | {"is_compressed": True}
         await self._confirm()
         label = MessageHeader(FORMAT_VERSION, self._run, self._stream, self._sent, last, **details)
         self._in_flight = await self._producer.enqueue(

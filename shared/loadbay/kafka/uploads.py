@@ -25,6 +25,7 @@ async def read_upload(kafka: KafkaSettings, batch_id: UUID, seal: Seal) -> Async
     async with aclosing(_messages(kafka, seal, seal.first_offset)) as messages:
         async for message in messages:
             if message and (message.label.stream, message.label.number) == (batch_id, number):
+                message = await asyncio.to_thread(message.inflated)
                 await asyncio.to_thread(digest.update, message.payload)
                 if message.label.last and digest.hexdigest() != seal.sha256:
                     break

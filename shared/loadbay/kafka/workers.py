@@ -16,17 +16,18 @@ TURN_SECONDS = 0.5  # Work that takes longer, such as a large join, goes on with
 
 
 class Turn:
-    """How a working thread asks the event loop for something."""
+    """How the threads of one piece of work ask the event loop for something."""
 
     def __init__(self, turns: asyncio.Semaphore) -> None:
         self._turns = turns
         self._loop = asyncio.get_running_loop()
-        self._asked: asyncio.Task[object] | None = None
+        self._asked: set[asyncio.Task[object]] = set()
         self._expiry: asyncio.TimerHandle | None = None
         self._ended = False
 
     async def take(self) -> None:
         await self._turns.acquire()
+        self._give_up()  # Another of its threads may have taken a turn meanwhile.
         self._expiry = self._loop.call_later(TURN_SECONDS, self._give_up)
 
     def wait(self, ask: Callable[[], Awaitable[T]]) -> T:
@@ -38,14 +39,17 @@ class Turn:
 
     def end(self) -> None:
         self._ended = True
-        if self._asked:
-            self._asked.cancel()
+        for asked in self._asked:
+            asked.cancel()
         self._give_up()
 
     async def _step_aside(
         self, ask: Callable[[], Awaitable[T]]
     ) -> tuple[T | None, BaseException | None]:
-        self._asked = asyncio.current_task()
+        asked = asyncio.current_task()
+        assert asked
+        self._asked.add(asked)
+        asked.add_done_callback(self._asked.discard)
         try:
             if self._ended:
                 raise asyncio.CancelledError

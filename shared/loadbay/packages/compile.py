@@ -1,6 +1,6 @@
 """Reads a package's folder into channels that are ready to judge and load files."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -51,13 +51,13 @@ class Channel:
         edits: Edits | None = None,
         take_letters: TakeLetters | None = None,
         is_trial: bool = False,
-    ) -> Iterator[Event]:
-        """A trial keeps no text for reports, and its files never wait for their bytes."""
+    ) -> Generator[Event, None, None]:
+        """A trial keeps no text for reports."""
         plain = decrypted(files, self.config.pgp, limits, self.config.ignores)
         # Where a field is sensitive, a record's other cells decide whether one may be quoted.
         keeps_text = not is_trial or self.plan.has_sensitive
         sources, ignores = self.plan.sources, self.config.ignores
-        return decode(sources, plain, limits, keeps_text, edits, take_letters, is_trial, ignores)
+        return decode(sources, plain, limits, keeps_text, edits, take_letters, ignores)
 
 
 @dataclass(frozen=True)

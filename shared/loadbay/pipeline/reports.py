@@ -1,14 +1,22 @@
-"""Frames as text: CSV that is safe to open in a spreadsheet, and JSON Lines."""
+"""Frames for people: issues, CSV that is safe to open in a spreadsheet, and JSON Lines."""
 
 import polars as pl
 
 from loadbay.schema.conform import lexical_text
+from loadbay.schema.faults import worded
 
 ISSUE_COLUMNS = ("document", "row", "line", "field", "path", "value", "code", "message")
+WORDING = "$wording"  # Stored issues have this in place of a path and a whole message.
 
 # A spreadsheet runs a cell that starts so. A cell that starts with `'` gets one too, so that
 # taking one off gives back every cell exactly.
 _NEEDS_GUARD = "^([=+\\-@'\t\r])"
+
+
+def shown_issues(stored: pl.DataFrame) -> pl.DataFrame:
+    path = pl.format("value[{}]", "row") + ("." + pl.col("field")).fill_null("")
+    issues = worded(stored.rename({WORDING: "message"}))
+    return issues.with_columns(path=path).select(ISSUE_COLUMNS)
 
 
 def to_csv(frame: pl.DataFrame, header: bool) -> bytes:

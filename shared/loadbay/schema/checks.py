@@ -27,6 +27,7 @@ from loadbay.schema.conventions import (
 from loadbay.schema.facets import BLANKS, DIGITS, facet_rule, form_of, normalize
 from loadbay.schema.faults import (
     TEXT,
+    UNWORDED,
     VALUE,
     Check,
     Checked,
@@ -36,6 +37,7 @@ from loadbay.schema.faults import (
     describe,
     limit,
     split,
+    worded,
 )
 from loadbay.schema.patterns import compile_pattern
 from loadbay.schema.types import Facet, Field, Kind, RecordType, SimpleType
@@ -75,7 +77,7 @@ class FieldCheck:
         if checked.faults is None:
             return checked
         named = checked.faults.with_columns(field=pl.lit(self.field.name))
-        return Checked(checked.values, describe(named))
+        return Checked(checked.values, worded(describe(named)))
 
     def sift(self, cells: pl.Series) -> Checked:
         if self._declared.steps and self.field.type.kind in (Kind.STRING, Kind.DATE_TIME):
@@ -237,7 +239,7 @@ class FieldCheck:
 
     @cached_property
     def _complaints(self) -> pl.DataFrame:
-        rows = [(rule.code, rule.complaint) for rule in self._rules]
+        rows = [(rule.code, UNWORDED + rule.complaint) for rule in self._rules]
         return pl.DataFrame(rows, ["code", "complaint"], orient="row")
 
     @cached_property

@@ -49,6 +49,9 @@ MAX_VALUE_QUOTED = 60  # and in its message.
 
 MASK = "•••"  # Stands for a value that no report may show.
 
+# Starts a message that is only a complaint until it is `worded`. No other message has a NUL.
+UNWORDED = "\0"
+
 NO_FAULTS = pl.DataFrame(schema=FAULTS)
 _NO_CELL_FAULTS = NO_FAULTS.rename({ROW: "at"}).cast({"at": pl.UInt32})
 _CELLS_AT_ONCE = 30_000
@@ -80,18 +83,24 @@ def storable(text: pl.Expr, length: int = MAX_VALUE_KEPT) -> pl.Expr:
 
 def describe(faults: pl.DataFrame) -> pl.DataFrame:
     """Gives the faults of `Checked`, once each has its `field`, their `value` and `message`."""
-    cell, field = pl.col("cell"), pl.col("field")
-    quoted = storable(cell, MAX_VALUE_QUOTED)
-    message = (
-        pl.when(pl.col("code") == "REQUIRED")
+    cells = faults.get_column("cell")
+    is_odd = (cells.str.len_bytes() > MAX_VALUE_KEPT) | cells.str.contains("\\x00")
+    value = storable(pl.col("cell")) if is_odd.any() else "cell"
+    return faults.select("at", "field", value=value, code="code", message="complaint")
+
+
+def worded(faults: pl.DataFrame) -> pl.DataFrame:
+    """With whole messages. A file may have millions of bad cells, of which few are ever shown."""
+    message, field = pl.col("message"), pl.col("field")
+    quoted = storable(VALUE, MAX_VALUE_QUOTED)
+    whole = (
+        pl.when(~message.str.starts_with(UNWORDED))
+        .then(message)
+        .when(pl.col("code") == "REQUIRED")
         .then(pl.format("The field '{}' is required, but has no value.", field))
-        .otherwise(pl.format("The value '{}' of '{}' {}.", quoted, field, "complaint"))
+        .otherwise(pl.format("The value '{}' of '{}' {}.", quoted, field, message.str.slice(1)))
     )
-    # Equal cells share one message in memory, which keeps a chunk of short bad cells small.
-    same = ["field", "cell"]
-    texts = faults.unique(same).select(*same, value=storable(cell), code="code", message=message)
-    places = faults.select("at", *same)
-    return places.join(texts, same, nulls_equal=True, maintain_order="left").drop("cell")
+    return faults.with_columns(message=whole)
 
 
 def masked_cells(name: str, is_hidden: pl.Expr) -> pl.Expr:
@@ -111,7 +120,7 @@ def masked_faults(faults: pl.DataFrame, is_hidden: pl.Expr) -> pl.DataFrame:
     certain = (pl.when(parts.list.len() == 2).then(parts.list.join(mask)) for parts, mask in around)
     without_value = pl.coalesce(*certain, pl.format(f"The value {MASK} fails with {{}}.", "code"))
     may_quote = (VALUE != "") & ~pl.col("code").is_in(["REQUIRED", "UNSOUND_CELL"])
-    return faults.with_columns(
+    return worded(faults).with_columns(
         masked_cells("value", is_hidden),
         message=pl.when(is_hidden & may_quote).then(without_value).otherwise(message),
     )
@@ -144,7 +153,7 @@ def check_columns(
     for column, check in columns:
         alike[check, column.dtype].append(column)
         values[column.name], height = column, len(column)
-    faults = []
+    faults, checked_names = [], []
     for (check, _), group in alike.items():
         most = max(1, _CELLS_AT_ONCE // max(1, height))
         for stack in (group[start : start + most] for start in range(0, len(group), most)):
@@ -153,11 +162,14 @@ def check_columns(
             for index, name in enumerate(names):
                 values[name] = checked.values.slice(index * height, height).alias(name)
             if checked.faults is not None:
+                checked_names += names
                 at = checked.faults["at"]
                 field = pl.Series(names).gather(at // height)
                 faults.append(describe(checked.faults.with_columns(at=at % height, field=field)))
     if not faults:
         return values, _NO_CELL_FAULTS
+    if checked_names == list(filter(set(checked_names).__contains__, values)):
+        return values, pl.concat(faults)
     by_column = pl.col("field").cast(pl.Enum(list(values)))
     return values, pl.concat(faults).sort(by_column, maintain_order=True)
 

@@ -13,6 +13,7 @@ import pydantic
 from loadbay.schema.builtins import BUILTINS, OF_KIND, Builtin, compare, simple_type
 from loadbay.schema.checks import FieldCheck, Spelling
 from loadbay.schema.conventions import STANDARD, Conventions
+from loadbay.schema.faults import UNWORDED
 from loadbay.schema.patterns import compile_pattern
 from loadbay.schema.sizing import DEFAULT_SCALE
 from loadbay.schema.types import MAX_DIGITS, NUMBER, Facet, Field, Kind, ValueType
@@ -78,7 +79,7 @@ class InlineField(Conventions):
             check = FieldCheck(inline_field(self), zone, Spelling.JSON)
             if (faults := check.judge(pl.Series(self.enum)).faults) is not None:
                 value, complaint = faults.select("cell", "complaint").row(0)
-                raise ValueError(f"'{value}' is in 'enum', but {complaint}")
+                raise ValueError(f"'{value}' is in 'enum', but {complaint.lstrip(UNWORDED)}")
         return self
 
 

@@ -1,18 +1,13 @@
 """Rows that are serialised once, however far they travel. Who only passes them on reads none."""
 
-import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
 import polars as pl
 
+from loadbay.compression import compressed, zstd
 from loadbay.schema.columns import RECORD_BITS, ROW
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 _IPC_START = b"\xff\xff\xff\xff"
 
@@ -23,17 +18,10 @@ def size_of(frame: pl.DataFrame) -> int:
 
 
 def serialised(frame: pl.DataFrame, may_stay_large: bool = False) -> bytes:
-    """As Arrow IPC. Compressing costs less than Kafka would spend on the bytes that it saves.
-
-    For records, zstd at level 1 takes as long as the format's own lz4 and leaves half the bytes.
-    The messages of faults are many times the size of their cells, and there lz4 is quicker.
-    """
+    """As Arrow IPC."""
     # Writing locks a frame and then needs the GIL, which deadlocks if threads share the frame.
-    write, is_small = frame.clone().write_ipc_stream, frame.height <= 100
-    if "message" in frame and not is_small:
-        return write(None, compression="lz4").getvalue()
-    data = write(None).getvalue()
-    return data if is_small or may_stay_large else zstd.compress(data, 1)
+    data = frame.clone().write_ipc_stream(None).getvalue()
+    return data if frame.height <= 100 or may_stay_large else compressed(data)
 
 
 def deserialised(data: bytes) -> pl.DataFrame:

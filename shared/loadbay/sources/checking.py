@@ -9,11 +9,12 @@ from loadbay.formats.events import DocumentFault, Records, SectionRows
 from loadbay.formats.reader import BROKEN, EMPTY, RECORD_TYPE, Origin, Section, Shape, flaw_column
 from loadbay.schema.checks import CellReader, Spelling
 from loadbay.schema.columns import FAULTS, LINE, ROW, group_column
+from loadbay.schema.faults import worded
 from loadbay.schema.types import RecordType
 from loadbay.sources.totals import Totals
 
 _MAX_ENVELOPE_FAULTS = 100
-_PROBE_CELLS = 50_000
+_PROBE_CELLS = 150_000
 
 
 class RecordChecker:
@@ -127,7 +128,7 @@ def _located(records: Records, origin: Origin) -> Records:
     letter = pl.col("field").replace_strict(origin.letters, default=None, return_dtype=pl.String)
     place = ("cell " + letter).fill_null("row ") + pl.col(LINE).cast(pl.String)
     message = pl.col("message") + " See " + place + pl.lit(f" of the sheet '{origin.sheet}'.")
-    faults = records.faults.join(lines, on=ROW, how="left", maintain_order="left")
+    faults = worded(records.faults).join(lines, on=ROW, how="left", maintain_order="left")
     return replace(records, faults=faults.with_columns(message).drop(LINE))
 
 
@@ -155,7 +156,7 @@ class EnvelopeChecker:
         if not section.is_group:
             frame = self._without_repeats(section, frame)
         valid, faults = self._readers[name].read(frame.hstack([pl.Series(ROW, range(len(frame)))]))
-        for row, field, value, code, message in faults.head(_MAX_ENVELOPE_FAULTS).rows():
+        for row, field, value, code, message in worded(faults.head(_MAX_ENVELOPE_FAULTS)).rows():
             self._add(DocumentFault(code, message, frame[LINE][row], f"$doc.{name}.{field}", value))
         return SectionRows(name, valid.drop(ROW))
 

@@ -1,7 +1,6 @@
 """Takes the files of a batch to events: documents of typed, checked records."""
 
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -14,12 +13,14 @@ from loadbay.formats.registry import FORMATS
 from loadbay.formats.unpacking import Unpacker, is_empty
 from loadbay.limits import Limits
 from loadbay.schema.columns import pack_row
+from loadbay.schema.rows import size_of
 from loadbay.sources import dead_letters
 from loadbay.sources.checking import Chunker, EnvelopeChecker
 from loadbay.sources.edits import DocumentEdits, Edits
 from loadbay.sources.matching import find_format, find_source
 from loadbay.sources.source import Decoder, Source
 from loadbay.sources.totals import Totals
+from loadbay.threads import one_ahead
 
 UNNAMED = "upload"
 _ONLY_TO_A_CHANNEL = (
@@ -52,13 +53,12 @@ def decode(
     keep_text: bool,
     edits: Edits | None = None,
     take_letters: TakeLetters | None = None,
-    read_ahead: bool = False,
     ignores: Callable[[str], bool] | None = None,
-) -> Iterator[Event]:
+) -> Generator[Event, None, None]:
     """Events come as the bytes do, and the same files always give the same events.
 
     `take_letters` is given an upload that starts with a CSV of dead letters, and must raise.
-    `read_ahead` uses a second thread, and so is only for files that never wait for their bytes.
+    A large file is read in a second thread, which ends when the events do, or are closed.
     """
     unpacked = _unpacked(files, Unpacker(limits, ignores))
     for ordinal, document in enumerate(_documents(sources, unpacked, limits, take_letters)):
@@ -66,20 +66,13 @@ def decode(
         yield document.start
         if isinstance(document, _Refused):
             yield DocumentEnd((_fault(document.reason),))
-        elif read_ahead:
-            with closing(_one_ahead(document.content)) as content:
-                yield from _read(replace(document, content=content), ordinal, keep_text, own)
         else:
-            yield from _read(document, ordinal, keep_text, own)
+            with closing(one_ahead(document.content, _size)) as content:
+                yield from _read(replace(document, content=content), ordinal, keep_text, own)
 
 
-def _one_ahead(content: Iterator[Cells | Notice]) -> Generator[Cells | Notice, None, None]:
-    """Reads the next chunk while this one is checked. The two take about as long."""
-    with ThreadPoolExecutor(1) as thread:
-        coming = thread.submit(next, content, None)
-        while (found := coming.result()) is not None:
-            coming = thread.submit(next, content, None)
-            yield found
+def _size(found: Cells | Notice) -> int:
+    return size_of(found.frame) if isinstance(found, Cells) else 0
 
 
 def _documents(

@@ -10,6 +10,7 @@ from loadbay.formats.reader import BROKEN, Cells, Section, Unreadable, flaw_colu
 from loadbay.schema.checks import CellReader, Spelling
 from loadbay.schema.columns import LINE, ROW, group_column, pack_row
 from loadbay.schema.conform import lexical_text
+from loadbay.schema.faults import worded
 from loadbay.sources.checking import Chunker
 from loadbay.sources.totals import Totals
 
@@ -107,7 +108,7 @@ class DocumentEdits:
                 pl.DataFrame({name: [edit["value"]], ROW: [0]}, {name: pl.String, ROW: pl.Int64})
             )
             if faults.height:
-                raise Unreadable(faults["code"][0], faults["message"][0], meant[LINE][0])
+                raise Unreadable(faults["code"][0], worded(faults)["message"][0], meant[LINE][0])
             self._found.append(
                 pl.DataFrame([edit | {"value": lexical_text(meant[name])[0]}], EDITS)
             )

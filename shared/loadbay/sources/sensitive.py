@@ -64,7 +64,7 @@ class Masker:
     def records(self, records: Records, format: str) -> Records:
         """Masks the faults, and the text that dead letters are made from. The values stay."""
         arrived, faults = records.arrived, records.faults
-        names = [name for name in self._shape.type.by_name if name in arrived.columns]
+        names = list(filter(set(arrived.columns).__contains__, self._shape.type.by_name))
         is_hidden = {name: pl.lit(name in self.fields) for name in names}
         if not faults.is_empty():
             suspects = faults[[ROW, "field"]]  # Without its record, any of them may be.

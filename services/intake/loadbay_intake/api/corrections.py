@@ -21,6 +21,7 @@ from loadbay.control.lifecycle import State
 from loadbay.pipeline.lineage import line_of
 from loadbay.schema.columns import pack_row
 from loadbay.schema.faults import MASK
+from loadbay.schema.rows import deserialised
 from loadbay.service.runtime import Service
 from loadbay.sources.edits import DOC, EDITS
 from loadbay_intake import problems
@@ -169,7 +170,7 @@ class CorrectionsApi:
         if not rows or rows[0]["applied"] is None:
             return as_json({"items": [], "next": None})
         applied, start = (
-            await asyncio.to_thread(pl.read_ipc_stream, rows[0]["applied"]),
+            await asyncio.to_thread(deserialised, rows[0]["applied"]),
             page.cursor or 0,
         )
         origin = (await family_of(self._service, batch)).origin

@@ -13,7 +13,7 @@ from loadbay.pipeline.lineage import FIRST_NON_RECORD, ORDINAL, RECORD_MASK
 from loadbay.pipeline.spool import SpooledFrames
 from loadbay.schema.columns import FAULTS, ROW, group_column
 from loadbay.schema.conform import lexical_text
-from loadbay.schema.faults import masked_cells
+from loadbay.schema.faults import masked_cells, worded
 from loadbay.sources.dead_letters import ID_COLUMN
 from loadbay.sources.sensitive import sensitive_fields
 from loadbay.sources.source import Source
@@ -94,7 +94,7 @@ def _with_causes(
 ) -> Iterator[pl.DataFrame]:
     root = _root_cause(faults, document)
     for records, own in _side_by_side(arrived, faults):
-        causes = own.group_by(ROW).agg(_CAUSE)
+        causes = worded(own).group_by(ROW).agg(_CAUSE)
         if root is not None:
             yield _blamed_on(root, records.join(causes, ROW, "left", maintain_order="left"))
         elif not causes.is_empty():
@@ -134,7 +134,7 @@ def _root_cause(faults: SpooledFrames, document: Document) -> dict[str, Any] | N
     if first >= non_records or is_by_record:
         cause = faults.between(non_records, end).pieces[0].load().filter(pl.col(ROW) >= non_records)
     carrier = first & RECORD_MASK if first < non_records else 0
-    return {**cause.head(1).select(_CAUSE).row(0, named=True), _TRIGGER: carrier}
+    return {**worded(cause.head(1)).select(_CAUSE).row(0, named=True), _TRIGGER: carrier}
 
 
 def _blamed_on(root: dict[str, Any], records: pl.DataFrame) -> pl.DataFrame:

@@ -1,6 +1,6 @@
 """The account of a batch while it is judged: its documents, and what has failed in them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import polars as pl
@@ -11,7 +11,7 @@ from loadbay.pipeline.execute.envelopes import Envelope
 from loadbay.pipeline.execute.masking import Shown, masked
 from loadbay.pipeline.execute.steps import staged, without
 from loadbay.pipeline.lineage import FIRST_DOCUMENT_FAULT, FIRST_NON_RECORD, RECORD_MASK
-from loadbay.pipeline.spool import Spool, SpooledFrames, by_document, by_row, stacked
+from loadbay.pipeline.spool import Spool, SpooledFrames, by_document, by_row, pieces_of, stacked
 from loadbay.schema.columns import FAULTS, LINE, RECORD_BITS, ROW, pack_row
 from loadbay.schema.rows import Rows
 from loadbay.sources.source import Source
@@ -39,6 +39,23 @@ class Document:
     def rows(self) -> tuple[int, int]:
         """The first and the last `ROW` that can be this document's."""
         return pack_row(self.ordinal), pack_row(self.ordinal, RECORD_MASK)
+
+
+@dataclass(frozen=True)
+class Failed:
+    """Faults of one document, ready to be kept unread."""
+
+    pieces: list[Rows]
+    records: int  # That have any.
+    of_no_record: int
+
+
+def failures(faults: list[pl.DataFrame], shown: Shown) -> Iterator[Failed]:
+    for part in by_document(by_row(stacked(faults))) if faults else ():
+        rows = part.get_column(ROW)
+        records = rows.filter(rows < pack_row(rows[0] >> RECORD_BITS, FIRST_NON_RECORD))
+        pieces = list(pieces_of(masked(part, shown)))
+        yield Failed(pieces, records.set_sorted().n_unique(), len(rows) - len(records))
 
 
 class BatchFaults:
@@ -72,14 +89,19 @@ class BatchFaults:
 
     def fail(self, faults: list[pl.DataFrame]) -> None:
         """Takes all the faults of some records that had none, or faults of no record."""
-        for part in by_document(by_row(stacked(faults))) if faults else ():
-            self.faults.add(masked(part, self._shown))
-            document, rows = self.document_of(part), part.get_column(ROW)
-            records = rows.filter(rows < pack_row(document.ordinal, FIRST_NON_RECORD))
+        self.count(failures(faults, self._shown))
+
+    def count(self, failed: Iterable[Failed]) -> None:
+        for part in failed:
+            first, last = part.pieces[0], part.pieces[-1]
+            document = self.documents[first.document]
+            for rows in part.pieces:
+                self.faults.keep(rows)
             # One record's faults can fill several frames, after a join with many matches.
-            document.failed += records.filter(records != self._last_failed).n_unique()
-            document.own_faults += len(rows) - len(records)
-            self._last_failed = rows[-1]
+            goes_on = part.records > 0 and first.first == self._last_failed
+            document.failed += part.records - goes_on
+            document.own_faults += part.of_no_record
+            self._last_failed = last.last
             if document.own_faults or document.scope is not RejectScope.RECORD:
                 self.reject(document)
 

@@ -123,7 +123,7 @@ class _Reading:
     def take(self, chunk: Screened) -> None:
         self._batch.spool.charge(chunk.size)
         self._batch.arrive(self.document, chunk.lines, chunk.text)
-        self._batch.fail(chunk.faults)
+        self._batch.count(chunk.failed)
         if chunk.sample is not None and len(self._batch.samples) < MAX_SAMPLES:
             self._batch.samples.append(chunk.sample)
         for records in chunk.waiting:

@@ -14,6 +14,7 @@ from loadbay.formats.events import DocumentEnd, DocumentStart, Event, Records, S
 from loadbay.pipeline.execute.controls import Counted, counted
 from loadbay.pipeline.execute.entries import Cutter, sizers_of
 from loadbay.pipeline.execute.envelopes import BatchFacts, Facts
+from loadbay.pipeline.execute.faults import Failed, failures
 from loadbay.pipeline.execute.steps import Reached, staged
 from loadbay.pipeline.plan import Plan
 from loadbay.pipeline.replies import Totals
@@ -33,7 +34,7 @@ class Screened:
 
     lines: Rows  # `ROW` and `LINE` of each.
     text: list[Rows]  # For dead letters, or else that of the records which have failed.
-    faults: list[pl.DataFrame]
+    failed: list[Failed]
     waiting: list[Rows]  # Records that need a lookup, or `$doc` and so their document's end.
     counted: Counted
     for_reply: Totals | None
@@ -92,7 +93,7 @@ class _Screening:
         yield Screened(
             lines=Rows.of(arrived[[ROW, LINE]]),
             text=self._text(arrived, faults) if arrived.width > 2 else [],
-            faults=faults,
+            failed=list(failures(faults, plan.shown)),
             waiting=list(pieces_of(valid)) if waits else [],
             counted=counted(plan.controls[source], records),
             for_reply=plan.reply.totals_of(valid) if plan.reply else None,
@@ -113,7 +114,7 @@ class _Screening:
             return list(pieces_of(arrived))
         if not faults:
             return []
-        failed = pl.concat(each[ROW] for each in faults)
+        failed = pl.concat(each[ROW].unique() for each in faults)
         return list(pieces_of(arrived.filter(pl.col(ROW).is_in(failed.implode()))))
 
     def _sample(self, records: Records) -> pl.DataFrame:

@@ -16,6 +16,7 @@ from loadbay.pipeline.execute.steps import faults_of, staged
 from loadbay.pipeline.lineage import IS_RECORD, ORDINAL, RECORD_MASK, breakpoints
 from loadbay.pipeline.plan import Plan
 from loadbay.pipeline.replies import Rendered
+from loadbay.pipeline.reports import WORDING, shown_issues
 from loadbay.pipeline.spool import SpooledFrames, by_document, by_row, ordered
 from loadbay.schema.columns import LINE, RECORD_BITS, ROW, pack_row
 
@@ -87,6 +88,9 @@ class Verdict:
 
     def issues(self) -> Iterator[pl.DataFrame]:
         """In file order. Faults of a group or of the document follow those of its records."""
+        return map(shown_issues, self.stored_issues())
+
+    def stored_issues(self) -> Iterator[pl.DataFrame]:
         for slab in self._ordered_faults.slabs():
             yield from map(self._issues, by_document(slab))
 
@@ -103,13 +107,8 @@ class Verdict:
             yield from dead_letters(document, faults, arrived, self._batch_id, columns)
 
     def failed_rows(self) -> Iterator[pl.DataFrame]:
-        """A batch that is rejected whole has no dead letters, so this has its failed records."""
-        last, is_kept = -1, self._arrived and not self._plan.has_dead_letters
-        for slab in self._ordered_faults.slabs() if is_kept else ():
-            for faults in by_document(slab):
-                rows, last = faults[ROW].filter(faults[ROW] > last), faults[ROW][-1]
-                if (text := self._arrived.look_up(rows)) is not None:
-                    yield text
+        """A batch that is rejected whole has no dead letters, so this has its records' text."""
+        return iter(self._arrived if self._faults and not self._plan.has_dead_letters else ())
 
     @property
     def absent_columns(self) -> dict[str, tuple[str, ...]]:
@@ -136,20 +135,17 @@ class Verdict:
         return ordered(self._faults)
 
     def _issues(self, faults: pl.DataFrame) -> pl.DataFrame:
-        lines = self._lines.look_up(faults.get_column(ROW))
+        lines = self._lines.look_up(faults.get_column(ROW).set_sorted())
         if lines is None:
             lines = pl.DataFrame(schema={ROW: pl.Int64, LINE: pl.Int64})
-        row = pl.when(IS_RECORD).then(ORDINAL)
-        path = pl.format("value[{}]", row) + ("." + pl.col("field")).fill_null("")
         return faults.join(lines, ROW, "left", maintain_order="left").select(
+            "field",
+            "value",
+            "code",
+            pl.col("message").alias(WORDING),
             document=pl.lit(self._documents[faults.item(0, ROW) >> RECORD_BITS].name),
-            row=row,
+            row=pl.when(IS_RECORD).then(ORDINAL),
             line=LINE,
-            field="field",
-            path=path,
-            value="value",
-            code="code",
-            message="message",
         )
 
 
