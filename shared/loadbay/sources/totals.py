@@ -224,7 +224,7 @@ class Totals:
     def _figures(self, text: pl.DataFrame, names: Collection[str]) -> dict[str, pl.Series]:
         """Zero for an empty cell, and null for one that cannot be read."""
         typed = self._reader.salvage(text.with_columns(pl.int_range(len(text)).alias(ROW)))
-        figures, height = {}, len(text)
+        figures, height = dict[str, pl.Series](), len(text)
         alike = defaultdict(list)  # A call for each column would make a wide file slow.
         for name in names:
             alike[typed[name].dtype, *self._shape.conventions[name].null_markers].append(name)
