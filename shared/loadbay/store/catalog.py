@@ -4,8 +4,10 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import asyncpg
+import orjson
 
 from loadbay.errors import Failure
 from loadbay.postgres import read_queries
@@ -26,6 +28,14 @@ from loadbay.store.tables import (
 )
 
 _SQL = read_queries(Path(__file__).with_name("catalog.sql"))
+_PARTS = ("columns", "indexes", "cascades", "relatives")
+# One statement, since the database may be far away.
+_TABLE = "SELECT *, {} FROM ({}) AS own_table".format(
+    ", ".join(
+        f"(SELECT json_agg(it) FROM ({_SQL[part]}) AS it)::text AS {part}" for part in _PARTS
+    ),
+    _SQL["table"],
+)
 
 _INDEX_ENTRY_BYTES = 2_600  # A little under what a B-tree takes.
 _VALUE_BYTES = 28  # The most that a number or a moved-out text takes in a row, with padding.
@@ -93,20 +103,18 @@ async def fingerprint(connection: asyncpg.Connection, name: TableName) -> str | 
 
 
 async def read_table(connection: asyncpg.Connection, name: TableName) -> LiveTable | None:
-    if (table := await connection.fetchrow(_SQL["table"], name.sql)) is None:
+    if not (table := dict(await connection.fetchrow(_TABLE, name.sql) or {})):
         return None
-    columns = await connection.fetch(_SQL["columns"], table["oid"])
+    parts = {part: orjson.loads(table.pop(part) or "[]") for part in _PARTS}
+    columns, relatives = parts["columns"], list(map(dict.values, parts["relatives"]))
     indexes, primary_key = list[Index](), tuple[str, ...]()
-    for names, collations, *traits, is_primary in await connection.fetch(
-        _SQL["indexes"], table["oid"]
-    ):
+    for names, collations, *traits, is_primary in map(dict.values, parts["indexes"]):
         indexes.append(Index(tuple(names), dict(zip(names, collations, strict=False)), *traits))
         primary_key = tuple(indexes[-1].key) if is_primary else primary_key
     cascades = [
         Cascade(TableName(schema, name), dict(pairs), *actions)
-        for schema, name, pairs, *actions in await connection.fetch(_SQL["cascades"], table["oid"])
+        for schema, name, pairs, *actions in map(dict.values, parts["cascades"])
     ]
-    relatives = await connection.fetch(_SQL["relatives"], table["oid"])
     return LiveTable(
         **table,
         ancestors=frozenset(TableName(*name) for is_up, *name in relatives if is_up),
@@ -123,7 +131,7 @@ async def read_table(connection: asyncpg.Connection, name: TableName) -> LiveTab
     )
 
 
-def _column(row: asyncpg.Record) -> Column:
+def _column(row: dict[str, Any]) -> Column:
     sizes = re.findall(r"(?<=[(,])-?[0-9]+(?=[,)])", row["type_with_sizes"])
     column_type = ColumnType(row["type_name"], tuple(map(int, sizes)))
     return Column(

@@ -37,6 +37,7 @@ SELECT
 FROM pg_class c WHERE c.oid = to_regclass($1) AND c.relkind IN ('r', 'p')
 
 -- name: relatives
+-- This query and those below it are parts of the one above.
 WITH RECURSIVE link AS (
     SELECT is_up, near, far
     FROM pg_constraint,
@@ -44,7 +45,7 @@ WITH RECURSIVE link AS (
          AS way (is_up, near, far)
     WHERE contype = 'f'
 ), reached AS (
-    SELECT is_up, far FROM link WHERE near = $1
+    SELECT is_up, far FROM link WHERE near = own_table.oid
     UNION
     SELECT link.is_up, link.far FROM reached JOIN link
     ON (link.is_up, link.near) = (reached.is_up, reached.far)
@@ -63,14 +64,14 @@ SELECT
     confdeltype NOT IN ('a', 'r') AS on_delete,
     confupdtype NOT IN ('a', 'r') AS on_update
 FROM pg_constraint JOIN pg_class c ON c.oid = conrelid JOIN pg_namespace n ON n.oid = relnamespace
-WHERE confrelid = $1 AND NOT (confdeltype IN ('a', 'r') AND confupdtype IN ('a', 'r'))
+WHERE confrelid = own_table.oid AND NOT (confdeltype IN ('a', 'r') AND confupdtype IN ('a', 'r'))
 
 -- name: columns
 -- Follows each domain down to its base type.
 WITH RECURSIVE typed AS (
     SELECT attnum, atttypid AS type, atttypmod AS modifier, attnotnull AS not_null,
            atthasdef OR attidentity <> '' AS has_default
-    FROM pg_attribute WHERE attrelid = $1 AND attnum > 0 AND NOT attisdropped
+    FROM pg_attribute WHERE attrelid = own_table.oid AND attnum > 0 AND NOT attisdropped
     UNION ALL
     SELECT attnum, typbasetype, typtypmod, not_null OR typnotnull,
            has_default OR typdefault IS NOT NULL
@@ -88,23 +89,23 @@ SELECT
     not_null,
     has_default,
     CASE WHEN a.attidentity <> ''
-         THEN format('nextval(%L)', pg_get_serial_sequence($1::regclass::text, a.attname))
+         THEN format('nextval(%L)', pg_get_serial_sequence(own_table.oid::regclass::text, a.attname))
          ELSE coalesce(
-             (SELECT pg_get_expr(adbin, $1) FROM pg_attrdef WHERE (adrelid, adnum) = ($1, a.attnum)),
+             (SELECT pg_get_expr(adbin, own_table.oid) FROM pg_attrdef WHERE (adrelid, adnum) = (own_table.oid, a.attnum)),
              (SELECT pg_get_expr(typdefaultbin, 0) FROM pg_type WHERE oid = a.atttypid)
          ) END AS default_sql,
     a.attgenerated <> '' AS is_computed,
     a.attgenerated <> '' OR a.attidentity = 'a' AS is_generated
 FROM typed
 JOIN pg_type t ON t.oid = type AND t.typtype <> 'd'
-JOIN pg_attribute a ON a.attrelid = $1 AND a.attnum = typed.attnum
+JOIN pg_attribute a ON a.attrelid = own_table.oid AND a.attnum = typed.attnum
 ORDER BY a.attnum
 
 -- name: indexes
 SELECT
     ARRAY(
         SELECT attname FROM unnest(i.indkey) WITH ORDINALITY AS k (number, place)
-        JOIN pg_attribute ON attrelid = $1 AND attnum = number ORDER BY place
+        JOIN pg_attribute ON attrelid = own_table.oid AND attnum = number ORDER BY place
     ) AS columns,
     ARRAY(
         SELECT nullif(oid, 0)::regcollation::text FROM unnest(i.indcollation) AS oid
@@ -114,4 +115,4 @@ SELECT
         AND m.amname IN ('btree', 'hash', 'brin') AS is_plain,
     i.indisprimary AS is_primary
 FROM pg_index i JOIN pg_class c ON c.oid = i.indexrelid JOIN pg_am m ON m.oid = c.relam
-WHERE i.indrelid = $1
+WHERE i.indrelid = own_table.oid
