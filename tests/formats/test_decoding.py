@@ -157,13 +157,13 @@ def test_records_come_before_more_than_the_next_block_is_read():
 
 
 @pytest.mark.parametrize(
-    ("cell", "sizes"), [(b"1", [75_000, 85_000]), (b"x", [75_000, 75_000, 10_000])]
+    ("cell", "sizes"), [(b"1", [25_000, 35_000]), (b"x", [25_000, 25_000, 10_000])]
 )
 def test_chunks_stay_small_while_cells_are_bad(cell, sizes):
-    events = decode([ANY], [file(b"id\n" + (cell + b"\n") * 160_000)], LIMITS, keep_text=False)
+    events = decode([ANY], [file(b"id\n" + (cell + b"\n") * 60_000)], LIMITS, keep_text=False)
     rows = [event.arrived[ROW].to_list() for event in events if isinstance(event, Records)]
     assert list(map(len, rows)) == sizes
-    assert [row for chunk in rows for row in chunk] == list(range(160_000))
+    assert [row for chunk in rows for row in chunk] == list(range(60_000))
 
 
 def test_failed_records_keep_their_good_cells_for_controls():

@@ -221,6 +221,7 @@ def codes(numbers, name=lambda _: "old"):
 
 @pytest.mark.parametrize("step", [2, 16])
 def test_stored_keys_at_even_steps_cost_no_copy_that_fails(live, monkeypatch, step):
+    monkeypatch.setenv("LOADBAY_CHUNK_ROWS", "5000")
     live.execute(f"CREATE TABLE item (code text PRIMARY KEY, name text{LINEAGE})")
     package = live.package(CODES, sink(key="code"))
     live.run(package, codes(range(1, 1024, step)))
@@ -236,6 +237,7 @@ def test_stored_keys_at_even_steps_cost_no_copy_that_fails(live, monkeypatch, st
 @pytest.mark.parametrize("equal", [100, 2900])
 def test_equal_rows_stay_untouched_whether_they_are_few_or_most(live, monkeypatch, equal):
     monkeypatch.setattr(staged, "_SAMPLE_ENTRIES", 300)
+    monkeypatch.setenv("LOADBAY_CHUNK_ROWS", "5000")
     live.execute(AUDITED.format(""))
     package = live.package(CODES, sink(key="code"))
     live.run(package, codes(range(3000)))

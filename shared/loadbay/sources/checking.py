@@ -14,7 +14,7 @@ from loadbay.schema.types import RecordType
 from loadbay.sources.totals import Totals
 
 _MAX_ENVELOPE_FAULTS = 100
-_PROBE_CELLS = 150_000
+_PROBE_CELLS = 50_000
 
 
 class RecordChecker:

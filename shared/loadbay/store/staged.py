@@ -341,7 +341,9 @@ class StoreLoad:
                 f"SELECT true FROM {plan.scope} WHERE num_nulls({listed(plan.scope_columns)}) > 0"
             )
             plan.has_null_scope = bool(await self._value(f"{nulls} LIMIT 1"))
-        plan.has_rows = bool(await self._value(f"SELECT EXISTS (SELECT FROM {plan.sql.stored})"))
+        if plan.is_worth_sifting:
+            has_rows = f"SELECT EXISTS (SELECT FROM {plan.sql.stored})"
+            plan.has_rows = bool(await self._value(has_rows))
         if is_sifted := await self._is_worth_sifting():
             statistics = f"ANALYZE {plan.buffer} ({listed(plan.sql.key)})"
             await self._execute(f"{plan.differing.emptied()}; {statistics}; {plan.sift}")
