@@ -10,7 +10,8 @@ from loadbay.schema.columns import ROW
 from loadbay.schema.conventions import Conventions
 from loadbay.schema.inline import InlineField, inline_field
 from loadbay.schema.types import RecordType
-from loadbay.schema.xsd import XS, load_schema
+from loadbay.schema.xsd.files import load_schema
+from loadbay.schema.xsd.nodes import XS
 
 
 def xsd(body, attributes=""):

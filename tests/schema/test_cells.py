@@ -13,7 +13,7 @@ from loadbay.schema.conventions import Conventions
 from loadbay.schema.faults import worded
 from loadbay.schema.inline import InlineField, inline_field
 from loadbay.schema.types import RecordType
-from loadbay.schema.xsd import load_schema
+from loadbay.schema.xsd.files import load_schema
 from tests.schema.schemas import field_of, inline, read, restriction, text_frame
 
 CALL_LOG = Path("examples/call-log")

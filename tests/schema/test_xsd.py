@@ -5,7 +5,7 @@ from loadbay.schema.checks import CellReader, Spelling
 from loadbay.schema.columns import ROW
 from loadbay.schema.faults import worded
 from loadbay.schema.types import Kind, ValueType
-from loadbay.schema.xsd import load_schema
+from loadbay.schema.xsd.files import load_schema
 from tests.schema.schemas import field_of, load, read, record, restriction, text_frame, xsd
 
 A, B, C = (f'<xs:element name="{name}" type="xs:int"/>' for name in "abc")

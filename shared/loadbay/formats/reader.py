@@ -15,7 +15,7 @@ from loadbay.schema.conventions import Conventions
 from loadbay.schema.types import Field, Kind, RecordType, ValueType
 
 if TYPE_CHECKING:
-    from loadbay.schema.xsd import Schema
+    from loadbay.schema.xsd.files import Schema
 
 BLOCK_BYTES = 4 << 20  # About this much of a file becomes one chunk of records.
 

@@ -23,7 +23,7 @@ from loadbay.sources.settings import (
 )
 
 if TYPE_CHECKING:
-    from loadbay.schema.xsd import Schema
+    from loadbay.schema.xsd.files import Schema
 
 MANIFEST = "codec-manifest.yaml"
 
@@ -58,7 +58,8 @@ class Codec:
 
 def load_codec(root: Path, folder: str, findings: Findings) -> Codec | None:
     """Reads the manifest and the XSD in `folder`, a path relative to the package's root."""
-    from loadbay.schema.xsd import load_schema  # Slow to import, and many packages have no XSD.
+    # Slow to import, and many packages have no XSD.
+    from loadbay.schema.xsd.files import load_schema
 
     node = read_yaml(root, (Path(folder) / MANIFEST).as_posix(), findings)
     manifest = node.parse(FULL_MANIFEST, findings) if node else None
