@@ -4,6 +4,7 @@ import errno
 import io
 import math
 import os
+from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any, ClassVar
@@ -25,6 +26,14 @@ class ScratchFile(io.BufferedRandom):
     def write(self, data: Any, /) -> int:
         self._grow_to(self.tell() + len(data))
         return super().write(data)
+
+    def append(self, data: bytes) -> Callable[[], bytes]:
+        """Gives what reads it back. Any thread may call that, and it keeps the file open."""
+        start, size = self.tell(), len(data)
+        self.write(data)
+        self.flush()
+        # Read and not mapped: the mapped pages of a file count as resident memory.
+        return lambda: os.pread(self.fileno(), size, start)
 
     def measure(self) -> None:
         """After a library or another process has written to its descriptor."""

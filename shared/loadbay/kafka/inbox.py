@@ -1,7 +1,6 @@
 """One incoming stream, whose messages wait in memory while there is room, and then on disk."""
 
 import asyncio
-import os
 import time
 from collections import deque
 from collections.abc import AsyncIterator, Callable
@@ -26,8 +25,7 @@ class InboxBudget:
 
 @dataclass(frozen=True)
 class _OnDisk:
-    file: ScratchFile
-    offset: int
+    read: Callable[[], bytes]
     size: int
 
     def __len__(self) -> int:
@@ -85,7 +83,7 @@ class StreamReader:
             await self._wait_until(lambda: bool(self._waiting))
             label, kept = self._take()
             if isinstance(kept, _OnDisk):
-                kept = await asyncio.to_thread(_read, kept)
+                kept = await asyncio.to_thread(kept.read)
             last = label.last
             yield Message(label, kept)
 
@@ -126,11 +124,4 @@ class StreamReader:
 
     def _write(self, payload: bytes) -> _OnDisk:
         file = self._file = self._file or ScratchFile(self._room.directory)
-        offset = file.tell()
-        file.write(payload)
-        file.flush()
-        return _OnDisk(file, offset, len(payload))
-
-
-def _read(kept: _OnDisk) -> bytes:
-    return os.pread(kept.file.fileno(), kept.size, kept.offset)
+        return _OnDisk(file.append(payload), len(payload))

@@ -1,6 +1,5 @@
 """Where frames wait: in memory for a small batch, and in one temporary file for any other."""
 
-import os
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -58,13 +57,8 @@ class Spool:
 
     def _write(self, data: bytes) -> Callable[[], bytes]:
         with self._lock:
-            file = self._file = self._file or ScratchFile(self._directory)
-            start = file.tell()
-            file.write(data)
-            file.flush()
-        # Read and not mapped: the mapped pages of a file count as resident memory.
-        size = len(data)
-        return lambda: os.pread(file.fileno(), size, start)
+            self._file = self._file or ScratchFile(self._directory)
+            return self._file.append(data)
 
 
 def pieces_of(frame: pl.DataFrame, weigh: Weigh | None = None) -> Iterator[Rows]:
