@@ -10,17 +10,15 @@ from urllib.parse import quote
 import polars as pl
 
 from loadbay.authoring.expected import ISSUES, TEXT, BadCase, CaseFile, Result, Row, text_of
+from loadbay.batch.validate import verdict_on
 from loadbay.diagnostics.config import Config, read_yaml
 from loadbay.diagnostics.findings import Findings, closest
 from loadbay.formats.events import File
-from loadbay.limits import Limits
 from loadbay.packages.archive import TESTS
 from loadbay.packages.compile import Channel, Package
-from loadbay.pipeline.execute.judge import BatchFacts, judge
 from loadbay.pipeline.execute.verdict import Verdict
 from loadbay.pipeline.graph import Names
 from loadbay.pipeline.plan import Send
-from loadbay.pipeline.spool import Spool
 from loadbay.schema.columns import RECORD_BITS, ROW
 from loadbay.schema.types import MAX_DIGITS, Kind, ValueType
 from loadbay.store.lookup_definition import KEY_INDEX, ColumnUse, LookUp, Lookup
@@ -142,7 +140,6 @@ def _type_of(dtype: pl.DataType) -> ValueType:
 BATCH_ID = "019b76da-a800-7000-8000-000000000000"  # Of a batch received at 2026-01-01T00:00:00Z.
 
 _SETTINGS = "case.yaml"
-_CHUNK_ROWS = 25_000
 
 _Texts = tuple[str | None, ...]
 _Index = dict[_Texts, list[_Texts]]  # The rows of a table, by the key that they match.
@@ -162,12 +159,10 @@ def find_cases(root: Path) -> dict[str, Path]:
 def run_case(root: Path, package: Package, case: Path) -> dict[str, Result]:
     """Raises `BadCase`, or `Failure` where the pipeline lacks a secret."""
     config = _read_config(root, case)
-    channel, limits = _channel(package, config.channel), Limits()
-    files = _opened(_inputs(root, case, config))
-    facts = BatchFacts(BATCH_ID, channel.name, _CHUNK_ROWS)
-    with Spool() as spool:
-        events = channel.decode(files, limits, is_trial=True)
-        verdict = judge(channel.plan, facts, events, spool, limits, look_up=_look_up_in(case))
+    channel, files = _channel(package, config.channel), _opened(_inputs(root, case, config))
+    with verdict_on(
+        channel, files, batch_id=BATCH_ID, keep_entries=True, look_up=_look_up_in(case)
+    ) as verdict:
         return results_of(channel, verdict)
 
 

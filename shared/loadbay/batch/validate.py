@@ -23,8 +23,9 @@ from loadbay.pipeline.nodes.sink import SendNode
 from loadbay.pipeline.nodes.source import SourceNode
 from loadbay.pipeline.spool import Spool
 from loadbay.sources.source import load_codec
+from loadbay.store.lookup_definition import LookUp
 
-_CHUNK_ROWS = 25_000  # Of entries, which are never cut here.
+_CHUNK_ROWS = 25_000  # Of entries. No ledger ever sees where they are cut here.
 
 
 @contextmanager
@@ -32,14 +33,19 @@ def verdict_on(
     channel: Channel,
     files: Iterable[File],
     watch: Callable[[pl.DataFrame], object] | None = None,
+    *,
+    batch_id: str | None = None,
+    keep_entries: bool = False,
+    look_up: LookUp | None = None,
 ) -> Iterator[Verdict]:
-    """`watch` is shown the records that decode without a fault. No lookup is run."""
-    plan, limits = channel.plan.without_lookups(), Limits()
-    batch_id = UUID(int=time.time_ns() // 1_000_000 << 80)  # It starts with the time, as any does.
-    facts = BatchFacts(str(batch_id), channel.name, _CHUNK_ROWS)
-    events = channel.decode(files, limits, is_trial=True)
+    """`watch` is shown the records that decode without a fault. Lookups need `look_up` to run."""
+    plan, limits = channel.plan if look_up else channel.plan.without_lookups(), Limits()
+    # An id starts with the time, as any does.
+    batch_id = batch_id or str(UUID(int=time.time_ns() // 1_000_000 << 80))
+    facts = BatchFacts(batch_id, channel.name, _CHUNK_ROWS)
+    events = _watched(channel.decode(files, limits, is_trial=True), watch)
     with Spool() as spool:
-        yield judge(plan, facts, _watched(events, watch), spool, limits, keep_entries=False)
+        yield judge(plan, facts, events, spool, limits, keep_entries, look_up)
 
 
 def codec_channel(folder: Path) -> Channel:

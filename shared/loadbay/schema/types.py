@@ -148,6 +148,11 @@ class Dependency:
     others: tuple[str, ...]
     excludes: bool = False
 
+    @property
+    def beside(self) -> tuple[str, ...]:
+        """The given fields that a message names: a field is no condition for itself."""
+        return tuple(name for name in self.given if name not in self.others)
+
 
 @dataclass(frozen=True)
 class RecordType:

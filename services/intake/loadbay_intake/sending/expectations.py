@@ -119,10 +119,9 @@ def _positions(source: Source) -> dict[str, dict[str, int]]:
 
 
 def _in_words(dependency: Dependency, columns: dict[str, Column]) -> str:
-    beside = [name for name in dependency.given if name not in dependency.others]
     given, others = (
         " or ".join(columns[name].heading for name in names)
-        for names in (beside, dependency.others)
+        for names in (dependency.beside, dependency.others)
     )
     if dependency.excludes:
         return f"Fill in {given}, or else {others}, but not both."
