@@ -10,7 +10,7 @@ def test_a_channel_that_exists_is_refused_like_one_that_does_not(fleet):
         assert (real.status, real.body) == (unknown.status, unknown.body)
         assert real.status == 401
         assert unknown.headers["WWW-Authenticate"] == 'ApiKey realm="loadbay", header="X-Api-Key"'
-    assert fleet.upload("unknown", b"").status == 404
+    assert fleet.upload("unknown", b"", key=fleet.admin_key).status == 404
 
 
 def test_names_take_the_admin_key_or_the_metrics_port(fleet):

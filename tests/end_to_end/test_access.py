@@ -44,6 +44,29 @@ def test_a_key_reaches_nothing_of_another_channel(fleet, other):
         )
 
 
+@pytest.mark.parametrize(
+    ("method", "path", "status"),
+    [
+        ("POST", "/channels/{}", 401),
+        ("POST", "/channels/{}/cancel", 404),
+        ("POST", "/channels/{}/webhooks/retry", 403),
+        ("GET", "/channels/{}", 404),
+        ("GET", "/channels/{}/template", 404),
+        ("GET", "/packages/{}", 403),
+        ("GET", "/batches?channel={}", 200),
+    ],
+)
+def test_a_key_cannot_tell_whether_another_channel_exists(fleet, other, method, path, status):
+    headers = {"X-Api-Key": CDR_KEY, "Idempotency-Key": "one"}
+
+    real, unknown = (
+        fleet.request(method, path.format(name), None, headers) for name in (other.name, "unknown")
+    )
+
+    assert (real.status, real.body) == (unknown.status, unknown.body)
+    assert real.status == status
+
+
 def test_a_package_that_takes_over_a_channel_does_not_get_its_batches(accounts, tmp_path):
     fleet, name = accounts.fleet, accounts.name
     path = f"/batches/{accounts.deploy().load([(1, 'new')])['batchId']}"

@@ -31,7 +31,7 @@ def test_http_a_folder_and_a_topic_give_the_same_rows(fleet, kafka_bootstrap, tm
     assert json.loads((drop / "done/good.csv.report.json").read_text())["counts"] == counts(2)
     assert json.loads((drop / "failed/bad.csv.report.json").read_text())["issues"][0]["line"] == 2
     assert (drop / "later.csv.part").exists()
-    assert by_folder.upload(ROWS).status == 404
+    assert by_folder.upload(ROWS, key=by_folder.fleet.admin_key).status == 404
 
 
 def test_equal_messages_on_a_topic_are_separate_batches(accounts, kafka_bootstrap):

@@ -89,10 +89,6 @@ def test_what_cannot_be_read_gets_415(accounts, content_type, encoding):
     assert accounts.upload(ROWS, content_type, Content_Encoding=encoding).status == 415
 
 
-def test_an_unknown_channel_gets_404(fleet):
-    assert fleet.upload("nowhere", b"id\n").status == 404
-
-
 @pytest.mark.parametrize(("key", "first_line"), [("wrong", b"401"), (CDR_KEY, b"100")])
 def test_the_key_is_checked_before_the_body_is_invited(accounts, key, first_line):
     address = urlsplit(accounts.fleet.url)

@@ -31,7 +31,8 @@ paths:
       summary: Upload one batch.
       description: >
         The answer comes once every cell has been checked. A pipeline that has a reply template
-        answers with that instead of the receipt.
+        answers with that instead of the receipt. A key that does not reach the channel gets 401,
+        whether or not the channel exists. The admin key gets 404 where it does not.
       parameters:
         - &name {name: name, in: path, required: true, schema: {type: string}, example: cdr-upload}
         - name: filename

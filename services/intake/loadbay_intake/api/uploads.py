@@ -54,8 +54,9 @@ class UploadsApi:
         name, has_key = request.match_info["name"], "X-Api-Key" in request.headers
         live = await self._routing.find(name) if has_key else self._routing.channels.get(name)
         if not live or live.channel.config.transport != "http":
-            self._access.caller(request)  # A stranger must not learn which channels exist.
-            raise problems.not_found("HTTP channel")
+            # A key must not tell another's channel from one that does not exist.
+            is_reached = self._access.caller(request).reaches(name)
+            raise problems.not_found("HTTP channel") if is_reached else unauthorized()
         started, status = time.perf_counter(), 499
         try:
             batch_id, sending = await self._take(request, live.channel)

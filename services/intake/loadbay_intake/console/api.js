@@ -19,7 +19,6 @@ export class Problem extends Error {
     this.status = status;
     this.body = body;
     this.isTemporary = status === 0 || status === 408 || status === 429 || status >= 500;
-    if (status === 401) dispatchEvent(new Event("unauthorized"));
   }
 }
 
@@ -27,6 +26,7 @@ async function request(path, { headers, ...options } = {}) {
   const response = await fetch(path, { ...options, headers: { ...keyHeaders(), ...headers } })
     .catch(() => null);
   if (response?.ok) return response;
+  if (response?.status === 401) dispatchEvent(new Event("unauthorized"));
   throw new Problem(response?.status ?? 0, await response?.json().catch(() => null));
 }
 

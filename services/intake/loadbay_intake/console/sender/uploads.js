@@ -72,6 +72,8 @@ async function failure({ files, preview }, { status, isTemporary, message }) {
   const safe = preview ? "" : " Trying again cannot load it twice.";
   const texts = {
     0: `The connection was lost before Loadbay answered.${safe}`,
+    // The key may still reach other channels. If not, the next reading signs its user out.
+    401: "This key can no longer send files to this channel. Nothing was loaded.",
     404: "This channel no longer takes files. Nothing was loaded.",
     413: "The file is too large for this channel. Nothing was loaded.",
     415: "This channel does not take this kind of file. Nothing was loaded.",
