@@ -135,6 +135,20 @@ class Accounts:
         return [tuple(row) for row in found]
 
 
+def with_sums(accounts, key="state", more=""):
+    """Deploys a roll-up beside the records, whose table refuses large ids. Gives its totals."""
+    summing = {"group_by": ["state"], "cxl": f"emit state = state\nemit total = sum(id)\n{more}"}
+    sink = {"store": f"{accounts.name}_sums", "key": [key]}
+    accounts.strategy, accounts.more_stores = "continue", [{"name": sink["store"]}]
+    accounts.nodes = [
+        {"type": "aggregate", "name": "sums", "input": "rows", "config": summing},
+        {"type": "sink", "name": "save_sums", "input": "sums", "config": sink},
+    ]
+    query = accounts.deploy().fleet.query
+    query(f"ALTER TABLE {accounts.name} ADD CHECK (id < 100)")
+    return lambda: [total for (total,) in query(f"SELECT total FROM {sink['store']} ORDER BY 1")]
+
+
 class _Some(dict):
     """Equal to any counts that agree on its own keys."""
 

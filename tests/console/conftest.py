@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from tests.console.support import KEYS, PARTNER
+from tests.console.support import KEYS, PARTNER, OwnAccounts
 from tests.fleet import CALL_LOG, EXAMPLES, Fleet, create_database, drop_database
 
 
@@ -26,6 +26,11 @@ def site(tmp_path_factory, postgres_url, kafka_bootstrap):
     with Fleet(home, database_url, kafka_bootstrap, KEYS) as fleet:
         yield fleet.up(CALL_LOG, EXAMPLES / "payments", PARTNER)
     drop_database(postgres_url, database_url)
+
+
+@pytest.fixture
+def accounts(site, tmp_path):
+    return OwnAccounts(site, tmp_path)
 
 
 @pytest.fixture

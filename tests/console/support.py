@@ -1,19 +1,40 @@
 """What a user does on every page, and what every page must live up to."""
 
 import os
+from dataclasses import dataclass
 from pathlib import Path
 
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
+from tests.accounts import Accounts
+
 PARTNER = Path(__file__).with_name("partner")
 PAYMENTS_KEY = "dev-only-payments-key"
 PARTNER_KEY = "dev-only-partner-key"
+OWN_KEY = "key-of-a-tests-own-package"
 KEYS = {"PAYMENTS_API_KEY": PAYMENTS_KEY, "PARTNER_API_KEY": PARTNER_KEY}
 MARKUP = "<img src=x onerror=alert(1)>"
 WIDE, NARROW = {"width": 1280, "height": 800}, {"width": 390, "height": 800}
 
 expect.set_options(timeout=30_000)
+
+
+@dataclass
+class OwnAccounts(Accounts):
+    """It has a key of its own, so that the keys of other tests reach no more channels."""
+
+    def write(self):
+        self.channel = own_key(self.folder) | self.channel
+        return super().write()
+
+    def upload(self, rows):
+        return super().upload(rows, key=OWN_KEY)
+
+
+def own_key(folder):
+    (folder / "own-key").write_text(OWN_KEY)
+    return {"auth": {"apikey": {"value": f"file:{folder / 'own-key'}"}}}
 
 
 def sign_in(page, key, path="/"):

@@ -8,6 +8,7 @@ from urllib.parse import quote
 
 from playwright.sync_api import expect
 
+from tests.accounts import with_sums
 from tests.console.sending import (
     HEADER,
     cell,
@@ -19,7 +20,7 @@ from tests.console.sending import (
     send,
     stored,
 )
-from tests.console.support import MARKUP, PARTNER_KEY, PAYMENTS_KEY, card, look, sign_in
+from tests.console.support import MARKUP, OWN_KEY, PARTNER_KEY, PAYMENTS_KEY, card, look, sign_in
 from tests.fleet import EXAMPLES
 
 PAYMENTS = EXAMPLES / "payments" / "sample"
@@ -228,3 +229,17 @@ def test_correcting_a_file_that_a_later_one_has_replaced_asks_first(page, site):
     assert [row[0] for row in site.query("SELECT sku FROM stock")] == ["D2"]
     press(page, "Send them anyway")
     expect_status(page, "Loaded")
+
+
+def test_a_correction_that_would_leave_a_total_behind_is_loaded_after_a_question(page, accounts):
+    totals = with_sums(accounts, key="last", more="emit last = max(id)")
+    open_batch(page, accounts.load([(1, "open"), ("two", "open")]), OWN_KEY)
+    page.get_by_role("gridcell", name="two").press_sequentially("2\n")
+    press(page, "Send corrections")
+    press(page, "Load them anyway")
+    expect(page.get_by_role("dialog")).to_contain_text("A stored row would be left behind")
+    look(page, "left-behind")
+    assert (accounts.rows(), totals()) == ([(1, "open")], [1])
+    press(page, "Send them anyway")
+    expect(page.get_by_text("The corrections are loaded.")).to_be_visible()
+    assert (accounts.rows(), totals()) == ([(1, "open"), (2, "open")], [1, 3])

@@ -3,7 +3,6 @@
 import json
 import re
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
 
@@ -11,37 +10,23 @@ import pytest
 from playwright.sync_api import expect
 
 from loadbay.packages.archive import Archive, seal
-from tests.accounts import TABLE, Accounts, csv, eventually, numbered
+from tests.accounts import TABLE, csv, eventually, numbered
 from tests.console.sending import expect_status, send
-from tests.console.support import MARKUP, PARTNER_KEY, card, look, sign_in
+from tests.console.support import (
+    MARKUP,
+    OWN_KEY,
+    PARTNER_KEY,
+    OwnAccounts,
+    card,
+    look,
+    own_key,
+    sign_in,
+)
 from tests.fleet import CDR_KEY, create_database, query
 from tests.notifications.receiver import SECRET, Receiver
 
 BILLING = Path(__file__).with_name("billing")
-OWN_KEY = "key-of-the-operators-tests"
 SNAPSHOT = {"mode": "replace", "max_removed": "100%"}
-
-
-@dataclass
-class OwnAccounts(Accounts):
-    """It has a key of its own, so that the keys of other tests reach no more channels."""
-
-    def write(self):
-        self.channel = own_key(self.folder) | self.channel
-        return super().write()
-
-    def upload(self, rows):
-        return super().upload(rows, key=OWN_KEY)
-
-
-def own_key(folder):
-    (folder / "own-key").write_text(OWN_KEY)
-    return {"auth": {"apikey": {"value": f"file:{folder / 'own-key'}"}}}
-
-
-@pytest.fixture
-def accounts(site, tmp_path):
-    return OwnAccounts(site, tmp_path)
 
 
 @pytest.fixture(scope="module")

@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 
 from playwright.sync_api import expect
 
+from tests.accounts import eventually
 from tests.console.sending import (
     HEADER,
     drop,
@@ -17,7 +18,7 @@ from tests.console.sending import (
     stored,
     throttle,
 )
-from tests.console.support import MARKUP, PARTNER_KEY, card, look, sign_in
+from tests.console.support import MARKUP, OWN_KEY, PARTNER_KEY, OwnAccounts, card, look, sign_in
 from tests.fleet import CALL_LOG, CDR_KEY
 
 
@@ -162,6 +163,20 @@ def test_signing_out_asks_and_stops_an_upload(page, site):
     expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
     [newest] = site.request("GET", "/batches?channel=orders&limit=1").json()["items"]
     assert (newest["error"], stored(site, lines)) == ("Its sender cancelled it.", [])
+
+
+def test_a_key_that_has_lost_one_of_its_channels_stays_signed_in(page, site, accounts, tmp_path):
+    (folder := tmp_path / "lost").mkdir()
+    lost = OwnAccounts(site, folder).deploy()
+    accounts.deploy()
+    sign_in(page, OWN_KEY, f"/channels/{lost.name}")
+    drop(page, "late.csv", "id,state\n1,open\n")
+    expect(page.locator(".staged")).to_be_visible()
+    (folder / "own-key").write_text("another-key")
+    eventually(lambda: lost.upload([]).status == 401)
+    press(page, "Load into")
+    expect(page.get_by_text("This key can no longer send files to this channel.")).to_be_visible()
+    expect(page.get_by_role("button", name="Sign out")).to_be_visible()
 
 
 def test_a_lost_connection_is_shown_on_any_page_and_the_upload_is_tried_again(page, site):

@@ -9,7 +9,7 @@ from uuid import uuid4
 import pytest
 
 from loadbay.control.database import QUERIES
-from tests.accounts import Accounts, counts
+from tests.accounts import Accounts, counts, with_sums
 from tests.forms import form
 
 ROWS = [(1, "open"), ("two", "open"), ("three", "open")]
@@ -117,20 +117,6 @@ def test_a_line_of_totals_is_checked_against_the_edited_amounts(accounts):
     wrong, right = (accounts.corrected(rejected, cell(1, value)) for value in ("5", "2"))
 
     assert (wrong["status"], right["status"], keys(accounts)) == ("rejected", "loaded", [1, 2])
-
-
-def with_sums(accounts, key="state", more=""):
-    """Deploys a roll-up beside the records, whose table refuses large ids. Gives its totals."""
-    summing = {"group_by": ["state"], "cxl": f"emit state = state\nemit total = sum(id)\n{more}"}
-    sink = {"store": f"{accounts.name}_sums", "key": [key]}
-    accounts.strategy, accounts.more_stores = "continue", [{"name": sink["store"]}]
-    accounts.nodes = [
-        {"type": "aggregate", "name": "sums", "input": "rows", "config": summing},
-        {"type": "sink", "name": "save_sums", "input": "sums", "config": sink},
-    ]
-    query = accounts.deploy().fleet.query
-    query(f"ALTER TABLE {accounts.name} ADD CHECK (id < 100)")
-    return lambda: [total for (total,) in query(f"SELECT total FROM {sink['store']} ORDER BY 1")]
 
 
 def test_roll_ups_are_worked_out_again_and_a_replay_takes_its_corrections_along(accounts):

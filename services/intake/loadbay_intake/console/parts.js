@@ -131,7 +131,7 @@ export function whenRead({ data, error }, draw) {
 }
 
 // Like `read`, but what the last path answered stays until this one has, so a list does not blink.
-export function readSteadily(name, path, every) {
+function readSteadily(name, path, every) {
   const [reading, last] = [read(path, every), remember(`reading ${name}`)];
   if (reading.data || reading.error) last.data = reading.data;
   return { data: last.data, error: reading.error };

@@ -20,6 +20,15 @@ import { batchBadge, isCorrected, isRefusedRepeat, leftOut, outcome } from "./ou
 
 const SHOWN_FILES = 100;
 const FILE_WORDS = { accepted: "Accepted", "accepted-with-errors": "Partly accepted", rejected: "Rejected" };
+// The two objections to a correction, and what follows if it is loaded all the same.
+const OBJECTIONS = {
+  LATER_BATCH: ["A later file has been loaded since",
+    "These corrections could overwrite what it brought, or bring back rows that it removed.",
+    "Any stored row that the corrected file no longer makes, such as an old total, stays too."],
+  ROW_LEFT_BEHIND: ["A stored row would be left behind",
+    "The corrected file no longer makes a row that is stored, such as the total of a group that is now empty. That row stays as it is, until whoever looks after the table removes it.",
+    "If a later file has been loaded meanwhile, these corrections could also overwrite what it brought."],
+};
 
 const every = ({ finishedAt }) => (finishedAt ? 2 : 0.4);
 
@@ -88,7 +97,7 @@ function summary(batch, family, mayResend, isOpen, { admin }) {
     notice(tone, html`<strong>${headline}</strong> ${admin && batch.status === "failed" ? worded(batch.error ?? "") : text} ${advice}`,
       mayResend && nextStep(batch)),
     later && notice("info", html`Corrections have been sent since, and their changes stand. ${batchLink(later.batchId, "Go to the latest")}.`),
-    earlier && notice("info", html`${batchLink(earlier, "Go back to the rows")} to change them again.`),
+    earlier && notice("info", html`${batchLink(earlier, "Go back to the rows")} to change them again.`, insisting(batch, earlier)),
     isStuck && notice("info", "This file is not kept here, so correct it where it came from and send it again."),
     batch.warnings.length > 0 && notice("warn", warnings(batch.warnings)),
     batch.counts.read + batch.counts.removed > 0 && counts(batch),
@@ -176,15 +185,20 @@ async function correct(batch) {
     const unfit = draft.inOrder[error.message.match(/^edits\[(\d+)\] fits no row/)?.[1]];
     if (unfit) throw new Error(`No cell of ${unfit.heading} has “${unfit.old}”, so nothing was sent. Undo that change under Review, and edit the cells instead.`);
     if (!error.message.includes("`overwrite`")) throw error;
-    return ask({
-      title: "A later file has been loaded since",
-      body: () => html`<p>These corrections could overwrite what it brought, or bring back rows that it removed.</p>`,
-      action: "Send them anyway",
-      danger: true,
-      run: () => send(true),
-    });
+    return askToOverwrite(OBJECTIONS.LATER_BATCH, () => send(true));
   });
   return id;
+}
+
+// `overwrite` passes over both objections at once, so each question names the other too.
+const askToOverwrite = ([title, effect, besides], run) =>
+  ask({ title, body: () => html`<p>${effect}</p><p class="muted">${besides}</p>`, action: "Send them anyway", danger: true, run });
+
+// The edits of a rejected correction stand, so the next one needs none of its own.
+function insisting(rejected, mended) {
+  const [issue] = (rejected.status === "rejected" && read(`/batches/${rejected.batchId}/issues?limit=1`, 0).data?.items) || [];
+  const send = async () => show(await postBatch(`/batches/${mended}/corrections`, { edits: [], overwrite: true }), rejected);
+  return OBJECTIONS[issue?.code] && button("Load them anyway…", () => askToOverwrite(OBJECTIONS[issue.code], send));
 }
 
 function inWords(change) {
