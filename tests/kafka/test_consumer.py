@@ -4,9 +4,11 @@ import asyncio
 from contextlib import asynccontextmanager
 from uuid import uuid4
 
+import psutil
 import pytest
 
 from loadbay.control.batch import BatchRun
+from loadbay.kafka import clients
 from loadbay.kafka.consumer import Consumer
 from loadbay.kafka.outbox import Producer
 from loadbay.kafka.settings import KafkaSettings
@@ -14,6 +16,7 @@ from loadbay.kafka.topics import RECORDS
 from tests.kafka.support import prepare
 
 RUN = BatchRun(uuid4(), "channel", "deployment", 0, 10)
+HANG_SECONDS = 15
 
 
 @pytest.fixture
@@ -95,3 +98,24 @@ async def test_a_rebalance_moves_only_the_work_of_partitions_that_move(producer,
                 pass
             assert taken_over == (b"first half", True)
             assert first.empty()
+
+
+async def test_a_client_that_is_slow_to_leave_its_group_leaves_no_task_behind(
+    servers, producer, monkeypatch
+):
+    monkeypatch.setattr(clients, "STOP_SECONDS", 0.1)
+    kafka, broker = producer.settings, psutil.Process(servers.running("kafka")[0].pid)
+    before = asyncio.all_tasks()
+
+    try:
+        async with clients.consuming(kafka, kafka.name("group")) as client:
+            client.subscribe([kafka.name(RECORDS)])
+            while not client.assignment():
+                await asyncio.sleep(0.01)
+            broker.suspend()
+    finally:
+        broker.resume()
+
+    async with asyncio.timeout(HANG_SECONDS):
+        while left := asyncio.all_tasks() - before:
+            await asyncio.wait(left)

@@ -2,13 +2,17 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 
 from aiokafka import AIOKafkaConsumer
 
 from loadbay.kafka.outages import kafka_outages
 from loadbay.kafka.settings import KafkaSettings
 from loadbay.kafka.topics import MAX_MESSAGE_BYTES, TIMEOUT_SECONDS
+
+STOP_SECONDS = 2
+
+_stopping: set[asyncio.Task[None]] = set()
 
 
 @asynccontextmanager
@@ -35,5 +39,14 @@ async def consuming(
             await client.start()
             yield client
     finally:
-        with suppress(TimeoutError):
-            await asyncio.wait_for(client.stop(), 2)
+        await _stop(client)
+
+
+async def _stop(client: AIOKafkaConsumer) -> None:
+    """One that is slow to leave its group is not cut short, or its tasks and sockets would stay."""
+    stopping = asyncio.create_task(client.stop())
+    _stopping.add(stopping)
+    stopping.add_done_callback(_stopping.discard)
+    await asyncio.wait([stopping], timeout=STOP_SECONDS)
+    if not stopping.done():
+        client.unsubscribe()  # Its listener may go on to serve another client.
