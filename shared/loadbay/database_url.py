@@ -80,8 +80,10 @@ def _settle_security(query: dict[str, str]) -> None:
                 " and check the server by its certificate: sslmode=verify-full&sslrootcert=system,"
                 " or a file of authorities in place of system."
             )
-    if query.pop("ssl", None) in ("true", "1") or query.pop("requiressl", None) == "1":
-        query.setdefault("sslmode", "require")
+    for name in ("ssl", "requiressl"):
+        # Other drivers take the values of `sslmode` here. Whatever is none is refused as that.
+        if (value := query.pop(name, "0").lower()) not in ("0", "false"):
+            query.setdefault("sslmode", "require" if value in ("1", "true") else value)
     if query.get("sslrootcert") == "system":
         # Anybody can get a certificate from a public authority, so only its name proves anything.
         if query.setdefault("sslmode", "verify-full") != "verify-full":
@@ -113,5 +115,12 @@ def _hosts_in(query: dict[str, str]) -> list[str]:
     hosts, ports = query.pop("host").split(","), query.pop("port", "5432").split(",")
     if len(ports) not in (1, len(hosts)):
         raise Failure("The database's URL must have one port, or one for each host.")
-    pairs = zip(hosts, ports * len(hosts), strict=False)
-    return [f"{quote(host, safe='[]:')}{'' if ':' in host else f':{port}'}" for host, port in pairs]
+    return list(map(_address, hosts, ports * len(hosts)))
+
+
+def _address(host: str, port: str) -> str:
+    """The host may have a port of its own, or be an IPv6 address with or without brackets."""
+    if host.count(":") > 1 and not host.startswith("["):
+        host = f"[{host}]"
+    has_port = ":" in host.rpartition("]")[2]
+    return quote(host, safe="[]:") + ("" if has_port else f":{port}")
