@@ -27,9 +27,18 @@ class _Connection(asyncpg.Connection):  # type: ignore[misc]
     @asynccontextmanager
     async def transaction(self, **options: Any) -> AsyncIterator[None]:
         """The limit is the transaction's own, since a pooler keeps no setting of a session."""
-        async with super().transaction(**options):
+        transaction = super().transaction(**options)
+        await transaction.start()
+        try:
             await self.execute(f"SET LOCAL idle_in_transaction_session_timeout = '{IDLE_SECONDS}s'")
             yield
+        except Exception as error:
+            # After an outage or a cancellation, `borrowed` closes the connection. A rollback would
+            # wait for a silent server, and its own error would then hide the cancellation.
+            if not is_outage(error):
+                await transaction.rollback()
+            raise
+        await transaction.commit()
 
 
 class ControlDatabase:
