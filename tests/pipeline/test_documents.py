@@ -305,9 +305,6 @@ def test_lineage_leads_from_records_and_groups_to_their_lines(grouped):
         assert [line_of(verdict.lines(), row) for row in rows] == [3, 4, 7, 2, 5, 6]
 
 
-GROUP_CONTROL = "The control `sum(amount) == $doc.end.total` "
-
-
 @pytest.mark.parametrize(
     ("old", "new", "line", "message"),
     [
