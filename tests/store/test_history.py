@@ -39,10 +39,10 @@ async def undo(databases, channel, batch, **options):
     return nonzero(counts.describe()["counts"])
 
 
-async def changes_of(databases, channel, batch_id, limit=3):
+async def changes_of(databases, channel, batch_id):
     stores, found, cursor = [each.store for each in channel.targets.values()], [], None
     while True:
-        page, cursor = await databases.changes(stores, batch_id, cursor, limit)
+        page, cursor = await databases.changes(stores, batch_id, cursor, 3)
         found += page
         if not cursor:
             return found

@@ -71,10 +71,10 @@ class Findings:
         """The message is a full sentence that quotes the offending text."""
         self.found.append(Finding(position, code, message, suggestion))
 
-    def forbid(self, code: str, position: Position, message: str, suggestion: str = "") -> None:
+    def forbid(self, code: str, position: Position, message: str) -> None:
         """Adds a finding that the package compiles in spite of, and that spares a stored one."""
         if not IS_ACCEPTED.get():
-            self.add(code, position, message, suggestion)
+            self.add(code, position, message)
 
     def attempt(self, work: Callable[[], Result]) -> Result | None:
         """The work's result, or None where it raised a `Mistake`, which is then a finding."""

@@ -67,9 +67,9 @@ _ONE_NAME = """<schema xmlns="http://www.w3.org/2001/XMLSchema">
 _XML_NAME = etree.XMLSchema(etree.XML(_ONE_NAME))
 
 
-def field_names(headings: Iterable[str], taken: Iterable[str] = ()) -> list[str]:
+def field_names(headings: Iterable[str]) -> list[str]:
     """All different, and already in the snake case of their columns."""
-    names, used = [], set(taken)
+    names, used = [], set[str]()
     for number, heading in enumerate(headings, 1):
         names.append(unused_name(_identifier(heading) or f"column_{number}", used))
         used.add(names[-1])
