@@ -28,6 +28,7 @@ Repeat = Annotated[bool, typer.Option("--repeat", help="Load a file that was loa
 Preview = Annotated[
     bool, typer.Option("--preview", help="Show what would change, and keep nothing.")
 ]
+AllowRemovals = Annotated[bool, typer.Option("--allow-removals", help="Lift max_removed once.")]
 Strict = Annotated[bool, typer.Option("--strict", help="Exit 1 if there are dead letters.")]
 
 

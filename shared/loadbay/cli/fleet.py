@@ -15,6 +15,7 @@ from uuid import UUID
 import typer
 
 from loadbay.cli.arguments import (
+    AllowRemovals,
     AsJson,
     PackagePath,
     Preview,
@@ -46,7 +47,6 @@ Url = Annotated[
 Key = Annotated[
     str | None, typer.Option(envvar="LOADBAY_API_KEY", help="A channel's key, or the admin key.")
 ]
-AllowRemovals = Annotated[bool, typer.Option("--allow-removals", help="Lift max_removed once.")]
 Yes = Annotated[bool, typer.Option("--yes", help="Do not ask first.")]
 BatchId = Annotated[UUID, typer.Argument(metavar="ID")]
 

@@ -9,6 +9,7 @@ from typing import Any, Literal
 import typer
 
 from loadbay.cli.arguments import (
+    AllowRemovals,
     AsJson,
     ChannelName,
     Files,
@@ -35,6 +36,7 @@ def run(
     channel: ChannelName = None,
     repeat: Repeat = False,
     preview: Preview = False,
+    allow_removals: AllowRemovals = False,
     strict: Strict = False,
     as_json: AsJson = False,
 ) -> None:
@@ -57,7 +59,8 @@ def run(
         opened = open_files(chosen, files or [])
         async with ControlDatabase.open(database_url(), 3) as database:
             control = Control(database)
-            batch = await load_files(control, archive, chosen, opened, Sending(repeat, preview))
+            sending = Sending(repeat, preview, allow_removals=allow_removals)
+            batch = await load_files(control, archive, chosen, opened, sending)
             issues = await control.reports.first_issues(batch)
             changes = await control.reports.previewed(batch, 0, batch.summary.changes.row_count)
         return batch.describe(), issues, changes

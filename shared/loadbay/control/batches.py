@@ -41,6 +41,7 @@ class Sending(NamedTuple):
     repeat: bool = False
     preview: bool = False
     overwrite: bool = False
+    allow_removals: bool = False  # Only in process. An upload is kept, and is replayed with it.
 
 
 class Between(NamedTuple):
@@ -60,8 +61,9 @@ class Batches:
         self, channel: str, deployment_id: str, chunk_rows: int, sending: Sending
     ) -> BatchRun | None:
         """None where the channel is held for a migration, or has moved to another deployment."""
+        terms = sending.repeat, sending.preview, sending.overwrite
         batch_id = await self._database.value(
-            "begin_batch", channel, deployment_id, chunk_rows, *sending
+            "begin_batch", channel, deployment_id, chunk_rows, *terms
         )
         return batch_id and BatchRun(
             plain(batch_id), channel, deployment_id, 0, chunk_rows, sending.preview

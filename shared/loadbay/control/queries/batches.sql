@@ -3,8 +3,9 @@ SELECT loadbay.begin_batch($1, $2, $3, $4, $5, $6);
 
 -- name: begin_in_process
 INSERT INTO loadbay.batches
-    (id, channel, package, deployment_id, chunk_rows, may_repeat, is_preview, overwrite, in_process)
-SELECT loadbay.mint_batch_id(), $1, package, id, $3, $4, $5, $6, true
+    (id, channel, package, deployment_id, chunk_rows, may_repeat, is_preview, overwrite,
+     allow_removals, in_process)
+SELECT loadbay.mint_batch_id(), $1, package, id, $3, $4, $5, $6, $7, true
 FROM loadbay.deployments WHERE id = $2
 RETURNING id;
 
