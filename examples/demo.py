@@ -20,6 +20,7 @@ Try next:
   Send a bad file    curl {url}/channels/cdr-upload -H 'X-Api-Key: {key}' \\
                        -H 'Content-Type: text/csv' --data-binary @{bad}
   Open the console   {url}, with the key {key}
+  Query the table    .venv/bin/loadbay sql 'SELECT * FROM call_log'
   Load your own      .venv/bin/loadbay init my-package --from my-file.csv
   Stop               make down"""
 

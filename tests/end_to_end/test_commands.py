@@ -7,6 +7,7 @@ import pytest
 
 from tests.accounts import counts, csv
 from tests.fleet import CALL_LOG, EXAMPLES, Fleet, query
+from tests.packages.editing import loadbay
 
 CLOSED_PORT = 1
 
@@ -80,3 +81,52 @@ def test_run_says_when_the_database_is_unreachable(tmp_path):
     nowhere = Fleet(tmp_path, f"postgresql://loadbay@127.0.0.1:{CLOSED_PORT}/loadbay")
 
     assert nowhere.cli("run", CALL_LOG, CALL_LOG / "sample/call-logs.csv").returncode == 3
+
+
+@pytest.fixture
+def local(database_url, monkeypatch):
+    """Commands in this process use the test's own database."""
+    monkeypatch.setenv("LOADBAY_DATABASE_URL", database_url)
+
+
+def test_run_lifts_max_removed_only_when_it_is_asked_to(local, database_url):
+    shop = EXAMPLES / "shop"
+    loadbay("sql", "-", input=(shop / "schema.sql").read_text())
+    run = "run", shop, "--channel", "north-customers"
+    loadbay(*run, shop / "sample/north-monday.csv")
+
+    refused, allowed = (
+        loadbay(*run, shop / "sample/north-cut-short.csv", *option)
+        for option in ([], ["--allow-removals"])
+    )
+
+    assert (refused.exit_code, allowed.exit_code) == (1, 0)
+    active = query(database_url, "SELECT code FROM shop.customers WHERE active")
+    assert [tuple(row) for row in active] == [("C1",)]
+
+
+def test_sql_prints_values_as_they_are_stored(local):
+    values = r"10000::numeric a, 0.00000000 b, true c, null d, date '2026-01-31' e, E'\033[b]' f"
+
+    assert loadbay("sql", f"SELECT {values}").stdout.splitlines() == [
+        "a      b           c     d  e           f",
+        r"10000  0.00000000  true     2026-01-31  \x1b[b]",
+    ]
+
+
+def test_sql_changes_every_row_and_shows_the_first(local, database_url):
+    assert loadbay("sql", "CREATE TABLE item (id int)").stdout == ""
+    assert loadbay("sql", "SELECT * FROM item").stdout == "id\n"
+
+    done = loadbay("sql", "INSERT INTO item SELECT generate_series(1, 5000) RETURNING id")
+
+    assert done.stdout.splitlines()[-2:] == ["1000", "Only the first 1,000 rows are shown."]
+    assert query(database_url, "SELECT count(*) FROM item")[0][0] == 5000
+
+
+def test_sql_tells_a_wrong_statement_from_a_database_that_is_down(local, monkeypatch):
+    wrong = loadbay("sql", "SELECT * FROM nothing")
+    monkeypatch.setenv("LOADBAY_DATABASE_URL", f"postgresql://loadbay@127.0.0.1:{CLOSED_PORT}/x")
+
+    assert (wrong.exit_code, wrong.stderr) == (1, 'relation "nothing" does not exist\n')
+    assert loadbay("sql", "SELECT 1").exit_code == 3

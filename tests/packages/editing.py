@@ -33,5 +33,5 @@ def findings_of(root):
     return []
 
 
-def loadbay(*arguments):
-    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+def loadbay(*arguments, input=None):
+    return CliRunner().invoke(app, list(map(str, arguments)), input, catch_exceptions=False)

@@ -8,7 +8,7 @@ import sys
 
 import typer
 
-from loadbay.cli import authoring, catching_up, fleet, run, stack
+from loadbay.cli import authoring, catching_up, fleet, run, sql, stack
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8  # From malloc.h.
 
@@ -23,6 +23,7 @@ for commands in (
     stack.commands,
     authoring.commands,
     run.commands,
+    sql.commands,
     fleet.commands,
     catching_up.commands,
 ):
