@@ -17,7 +17,7 @@ x-logging: &logging
 x-secrets: &secrets ./deploy/secrets:/run/secrets/loadbay:ro
 
 x-service: &service
-  image: loadbay:0.1.0
+  image: loadbay:0.2.0
   pull_policy: never  # It is built once, for intake.
   environment: *settings
   env_file: [{path: .env, required: false}]

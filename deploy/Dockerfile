@@ -1,5 +1,5 @@
 # One image for all four services. Build it from the repository's root:
-#   docker build -f deploy/Dockerfile -t loadbay:0.1.0 .
+#   docker build -f deploy/Dockerfile -t loadbay:0.2.0 .
 
 FROM python:3.11.13-slim-bookworm AS build
 WORKDIR /src

@@ -5,7 +5,7 @@ namespace: loadbay
 resources: [intake, decode, orchestrator, loader]
 
 images:
-  - {name: loadbay, newName: registry.example.com/loadbay, newTag: 0.1.0}
+  - {name: loadbay, newName: registry.example.com/loadbay, newTag: 0.2.0}
 
 configMapGenerator:
   - name: loadbay
