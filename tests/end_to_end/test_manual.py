@@ -10,7 +10,9 @@ import pytest
 
 from tests.fleet import ROOT, clean_environment
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+MANUAL = sorted(ROOT.glob("docs/**/*.md"))
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", ROOT / "examples/README.md", *MANUAL]
+PATH = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
 
 
 def commands(page):
@@ -23,8 +25,7 @@ def test_commands_print_what_the_page_shows(fleet, tmp_path, page):
     # Each page is read as if on a new fleet, where no sample is a repeat.
     fleet.query("UPDATE loadbay.batches SET sha256 = NULL WHERE finished_at IS NOT NULL")
     (tmp_path / "examples").symlink_to(ROOT / "examples")
-    path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
-    env = clean_environment() | fleet.env | {"LOADBAY_URL": fleet.url, "PATH": path}
+    env = clean_environment() | fleet.env | {"LOADBAY_URL": fleet.url, "PATH": PATH}
 
     for command, shown in commands(page):
         done = subprocess.run(command, shell=True, cwd=tmp_path, env=env, capture_output=True)
@@ -34,7 +35,25 @@ def test_commands_print_what_the_page_shows(fleet, tmp_path, page):
         assert re.fullmatch(pattern, printed), f"{command}\n{printed}"
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda it: it.name)
+def test_the_readme_ends_with_the_rows_that_it_shows(database_url, tmp_path):
+    first, shown = re.findall(r"^```\w+\n(.*?)^```", PAGES[0].read_text(), re.M | re.S)[:2]
+    script = "\n".join(line for line in first.splitlines() if line.startswith("loadbay "))
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    env = clean_environment() | {"LOADBAY_DATABASE_URL": database_url, "PATH": PATH}
+
+    printed = subprocess.check_output(["sh", "-ec", script], cwd=tmp_path, env=env, text=True)
+
+    assert printed.endswith(shown)
+
+
+def test_the_index_lists_every_page():
+    index = ROOT / "docs/README.md"
+    listed = {index.parent / path for path in re.findall(r"\]\(([^)#]+)", index.read_text())}
+
+    assert listed == set(MANUAL) - {index}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda it: str(it.relative_to(ROOT)))
 def test_links_and_paths_lead_somewhere(page):
     text = page.read_text()
     for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text):
