@@ -71,6 +71,16 @@ class Grid {
     document.querySelector(`${this.selector} [aria-selected="true"]`).focus();
   }
 
+  // The first issue's cell is selected before anyone has chosen it, so a click that brings the
+  // focus only selects. Typing then replaces the text there, as it does in any other cell.
+  click(y, x) {
+    const { state } = this;
+    const isSecond = state.y === y && state.x === x && !state.isEntering;
+    state.isEntering = false;
+    if (isSecond && this.isOpen) this.edit();
+    else this.select(y, x);
+  }
+
   reveal() {
     const cell = document.querySelector(`${this.selector} [aria-selected="true"]`);
     const scroller = cell?.closest(".scroller");
@@ -186,7 +196,8 @@ class Grid {
     return html`
       <td class="${kind} ${alignment(cell.column)}" tabindex=${isSelected ? 0 : -1} aria-selected=${isSelected}
         aria-invalid=${kind === "wrong" ? "true" : nothing} aria-describedby=${isSelected ? `about-${this.source}` : nothing}
-        @click=${() => isEdited || (isSelected && this.isOpen ? this.edit() : this.select(y, x))}
+        @mousedown=${({ currentTarget }) => (state.isEntering = currentTarget !== document.activeElement)}
+        @click=${() => isEdited || this.click(y, x)}
       ><span>${inOneLine(cell.text)}</span>${isEdited ? html`
         <textarea rows="1" aria-label="${cell.column.heading}, line ${cell.row.line}" .value=${state.typed}
           @blur=${({ target }) => this.finish(target, cell)}></textarea>` : nothing}</td>`;
