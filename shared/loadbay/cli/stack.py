@@ -98,7 +98,7 @@ def _print_addresses(stack: "Stack") -> None:
     lines = {
         "API and console": state.url,
         "Admin key": "run `loadbay status --admin-key`",
-        "Database": "run `loadbay status --json`",
+        "Database": "run `loadbay sql`, or `loadbay status --json` for its URL",
         **{name.title(): state.address(name) for name in MONITORS if name in state.processes},
         "Logs": stack.home / "logs",
     }
