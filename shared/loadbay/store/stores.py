@@ -14,7 +14,7 @@ from loadbay.store.names import TableName
 from loadbay.store.options import WriteOptions
 
 _WRAPPED = re.compile(
-    r"((?:\s|--.*\n)*+)BEGIN\s*;((?s:.*))\bCOMMIT\s*;?(?:\s|--.*)*+", re.IGNORECASE
+    r"((?>\s|--.*\n)*+)BEGIN\s*;((?s:.*))\bCOMMIT\s*;?(?>\s|--.*)*+", re.IGNORECASE
 )
 
 

@@ -36,7 +36,7 @@ class Dialect:
     def may_close(self, text: str) -> bool:
         """Whether a quote that was open before these lines can end in them."""
         if self.escape:
-            return re.search(r'(?<![\\"])(?:\\.|"")*+"', text, re.DOTALL) is not None
+            return re.search(r'(?<![\\"])(?>\\.|"")*+"', text, re.DOTALL) is not None
         return '"' in text.replace('""', "")
 
     @property

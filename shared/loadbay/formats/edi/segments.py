@@ -33,7 +33,7 @@ class Syntax:
     def segment(self) -> re.Pattern[str]:
         """A segment's text, after any white space, and then its terminator."""
         end, release = re.escape(self.terminator), re.escape(self.release)
-        text = rf"(?:[^{end}{release}]++|{release}\n*+.)*+" if release else f"[^{end}]*+"
+        text = rf"(?>[^{end}{release}]++|{release}\n*+.)*+" if release else f"[^{end}]*+"
         return re.compile(rf"[ \t\n]*+({text}){end}", re.DOTALL)
 
     @cached_property
@@ -394,7 +394,7 @@ def _plain_run(syntax: Syntax, alone: frozenset[str], longest: int) -> re.Patter
     text = re.escape("".join(filter(str.isascii, printable - {syntax.terminator, syntax.release})))
     tag = f"(?!(?:{'|'.join(alone)})[{element}{end}]){_TAG.pattern}"
     segment = f"{tag}(?={element}|{end})[{text}]{{0,{max(longest - 4, 0)}}}+{end}"
-    return re.compile(f"(?P<gap>\n?){segment}(?:(?P=gap){segment})*+" if longest > 3 else "(?!)")
+    return re.compile(f"(?P<gap>\n?){segment}(?>(?P=gap){segment})*+" if longest > 3 else "(?!)")
 
 
 def _any_of(characters: str) -> re.Pattern[str]:

@@ -16,7 +16,7 @@ from loadbay.limits import Limits
 Run = tuple[Sequence[Raw], Sequence[int]]  # Items of an array, and the line of each.
 
 _SPACE = re.compile(r"[ \t\n]+")
-_STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]++|\\.)*+"|[][{}]')
+_STRING_OR_BRACKET = re.compile(r'"(?>[^"\\]++|\\.)*+"|[][{}]')
 _LONGEST_TOKEN = len(r"\ud83d\ude00")  # A fault this near the end may be only a cut.
 _SHORT_ARRAY = 16  # Items that are read one by one before runs are tried.
 _AS_BRACES = bytes.maketrans(b"[", b"{")
