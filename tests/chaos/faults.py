@@ -17,6 +17,7 @@ TRAPS = (
     "before-seal",
     "after-seal",
     "while-decoding",
+    "while-judging",
     "before-release",
     "while-releasing",
     "before-commit",

@@ -213,8 +213,9 @@ def _unmet(
 
 
 def _complaint(dependency: Dependency) -> tuple[str, str]:
-    beside = [name for name in dependency.given if name not in dependency.others]
-    given, others = (quoted(names, separator=" or ") for names in (beside, dependency.others))
+    given, others = (
+        quoted(names, separator=" or ") for names in (dependency.beside, dependency.others)
+    )
     if dependency.excludes:
         return "CHOICE_CONFLICT", f"The record may have {given}, or else {others}, but not both."
     condition = f" where {given} has one" if given else ""

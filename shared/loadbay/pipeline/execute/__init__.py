@@ -1,1 +1,1 @@
-"""Runs a plan over a batch, up to its verdict. Start at `judging`."""
+"""Runs a plan over a batch, up to its verdict. Start at `judge`."""
