@@ -257,6 +257,18 @@ MARK = (
             "the hundred years of %y begin, as `first_year: 1950` does.",
         ),
         (
+            "date",
+            {"date_formats": "%d/%m/%Y"},
+            "31/04/2026",
+            "Read that way, the calendar has no such day.",
+        ),
+        (
+            "date_time",
+            {"date_formats": "%d.%m.%y %H:%M", "first_year": 1950, "timezone": "UTC"},
+            "29.02.26 09:30",
+            "Read that way, the calendar has no such day or time.",
+        ),
+        (
             "bool",
             {"strict": True},
             "TRUE",

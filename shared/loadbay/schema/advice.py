@@ -138,7 +138,11 @@ def _of_date(builtin: str, conventions: Conventions, cell: pl.Expr) -> list[Caus
         "where the hundred years of %y begin, as `first_year: 1950` does"
     )
     is_doubtful = pl.any_horizontal(format.has_doubtful_year(cell) for format in formats)
-    return [] if conventions.first_year else [(is_doubtful, sentence)]
+    fits = pl.any_horizontal(format.fits(cell) for format in formats)
+    readings = pl.coalesce(format.rewrite(cell, conventions.first_year) for format in formats)
+    what = "day" if builtin == "date" else "day or time"
+    no_day = fits & readings.is_null(), f"Read that way, the calendar has no such {what}"
+    return [no_day] if conventions.first_year else [no_day, (is_doubtful, sentence)]
 
 
 def _of_order(builtin: str, cell: pl.Expr) -> list[Cause]:
