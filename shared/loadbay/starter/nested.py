@@ -103,7 +103,7 @@ def _count_values(markup: Markup) -> tuple[dict[Steps, int], set[Steps]]:
     limits, values, repeated = Limits(), defaultdict[Steps, int](int), set()
     parser, siblings = Parser(["*"], None, limits), [set[str]()]
     steps: Steps = ()
-    for text in markup:
+    for text in markup.texts(lambda: parser.line):
         parser.expect(text)
         for element, line in parser.feed(text):
             if line is None:

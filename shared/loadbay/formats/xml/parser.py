@@ -3,7 +3,7 @@
 import codecs
 import re
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from typing import BinaryIO, cast
 
@@ -43,8 +43,9 @@ class Markup:
         self._pieces = chain([head], self._pieces)
         return names[:2]
 
-    def __iter__(self) -> Iterator[str]:
-        held, line = "", 1
+    def texts(self, line: Callable[[], int]) -> Iterator[str]:
+        """`line` gives the one that those so far have reached, which the parser counts anyway."""
+        held = ""
         for piece in self._pieces:
             held += piece
             cut = 0
@@ -52,8 +53,8 @@ class Markup:
                 cut = max(cut, held.rfind(self.cut_before + end, cut))
             if (cut := cut if cut > 0 else held.rfind("<")) > 0:
                 yield held[:cut]
-                line, held = line + held.count("\n", 0, cut), held[cut:]
-            check_record_size(len(held), self._limits, line)
+                held = held[cut:]
+            check_record_size(len(held), self._limits, line())
         yield held
 
 

@@ -163,7 +163,7 @@ class Walker:
         self.strays = Ignored()  # Elements found where the way to the records should go on.
 
     def document(self) -> Iterator[None]:
-        for text in self._markup:
+        for text in self._markup.texts(lambda: self._parser.line):
             if rest := self._read_by_template(text):
                 self._parse(rest)
                 self._prune()
