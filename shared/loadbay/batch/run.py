@@ -29,15 +29,14 @@ from loadbay.packages.compile import Channel
 from loadbay.pipeline.execute.correcting import narrowed
 from loadbay.pipeline.execute.envelopes import BatchFacts
 from loadbay.pipeline.execute.verdict import Verdict
-from loadbay.pipeline.reports import ISSUE_COLUMNS
+from loadbay.pipeline.reports import ISSUE_COLUMNS, Issues
 from loadbay.retry import patiently
-from loadbay.schema.rows import serialised
+from loadbay.schema.rows import Rows, serialised
 from loadbay.store.writes import Outcome, WriteTerms
 from loadbay.threads import compute, computed
 
 PROGRESS_SECONDS = 0.5
 IDLE_TICKS = 10
-PARTS_AT_ONCE = 2  # Of a report, which are stored while the next is made.
 LATER_BATCH = "LATER_BATCH"
 
 _JUDGED_OTHERWISE = (
@@ -253,36 +252,27 @@ class _Lifecycle:
         ]
         issue = {"document": documents[0]["name"], "code": code, "message": message}
         issues = pl.DataFrame([issue], dict.fromkeys(ISSUE_COLUMNS, pl.String))
-        report = await self._save(1, self._counting_codes(iter([issues])))
+        self.issue_codes[code] += 1
+        report = await self._save(1, iter([issues]))
         summary = Summary(Counts(verdict.read, rejected=verdict.read), documents, issues=report)
         await self._move(Event.REJECT, summary=summary, accepted=self.batch.was_loaded, **columns)
 
-    def _counting_codes(self, frames: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
-        for issues in frames:
-            self.issue_codes.update(dict(issues["code"].value_counts().iter_rows()))
+    def _counting_codes(self, parts: Iterator[Issues]) -> Iterator[Issues]:
+        for issues in parts:
+            self.issue_codes.update(issues.codes)
             yield issues
 
-    async def _save(self, record_count: int, frames: Iterator[pl.DataFrame]) -> Report:
+    async def _save(self, record_count: int, frames: Iterator[pl.DataFrame | Rows]) -> Report:
         report_id, row_count = uuid4(), 0
         save_part = partial(self._control.reports.save_part, self.batch.id, report_id)
-        room, saving = asyncio.Semaphore(PARTS_AT_ONCE), list[asyncio.Task[None]]()
-
-        async def save(first_row: int, frame: pl.DataFrame) -> None:
-            try:
-                part = await compute(frame.height, partial(serialised, frame))
-                await patiently(partial(save_part, first_row, part))
-            finally:
-                room.release()
-
-        try:
-            async for frame in computed(record_count, (it for it in frames if it.height)):
-                await room.acquire()
-                saving.append(asyncio.create_task(save(row_count, frame)))
-                row_count += frame.height
-            await asyncio.gather(*saving)
-        finally:
-            for task in saving:
-                task.cancel()
+        parts = (
+            (it.height, it.content.as_bytes() if isinstance(it, Rows) else serialised(it))
+            for it in frames
+            if it.height
+        )
+        async for height, part in computed(record_count, parts):
+            await patiently(partial(save_part, row_count, part))
+            row_count += height
         return Report(report_id, row_count)
 
 

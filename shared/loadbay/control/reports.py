@@ -10,7 +10,7 @@ import polars as pl
 
 from loadbay.control.batch import Batch, Report
 from loadbay.control.database import ControlDatabase
-from loadbay.pipeline.reports import WORDING, shown_issues
+from loadbay.pipeline.reports import DOCUMENT, shown_issues
 from loadbay.schema.rows import deserialised
 
 LISTED_ISSUES = 1000
@@ -59,4 +59,4 @@ class Reports:
 
 def _opened(stored: bytes) -> pl.DataFrame:
     frame = deserialised(stored)
-    return shown_issues(frame) if WORDING in frame else frame
+    return shown_issues(frame) if DOCUMENT in frame else frame

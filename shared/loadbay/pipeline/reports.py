@@ -1,22 +1,43 @@
 """Frames for people: issues, CSV that is safe to open in a spreadsheet, and JSON Lines."""
 
+from dataclasses import dataclass, field, replace
+
 import polars as pl
 
+from loadbay.pipeline.lineage import IS_RECORD, ORDINAL
+from loadbay.schema.columns import LINE, ROW
 from loadbay.schema.conform import lexical_text
 from loadbay.schema.faults import worded
+from loadbay.schema.rows import Rows
 
 ISSUE_COLUMNS = ("document", "row", "line", "field", "path", "value", "code", "message")
-WORDING = "$wording"  # Stored issues have this in place of a path and a whole message.
+DOCUMENT = "$document"  # Issues are stored as faults, with this name and their `LINE`.
 
 # A spreadsheet runs a cell that starts so. A cell that starts with `'` gets one too, so that
 # taking one off gives back every cell exactly.
 _NEEDS_GUARD = "^([=+\\-@'\t\r])"
 
 
+@dataclass(frozen=True, slots=True)
+class Issues(Rows):
+    """Faults of one document with their places, which can be stored as a report unread."""
+
+    codes: dict[str, int] = field(default_factory=dict)  # How many have each.
+
+
+def placed(faults: pl.DataFrame, lines: pl.DataFrame, document: str) -> Issues:
+    """`lines` has `ROW` and `LINE`."""
+    unplaced = faults.drop(LINE, DOCUMENT, strict=False)
+    frame = unplaced.join(lines[[ROW, LINE]], ROW, "left", maintain_order="left")
+    issues = Issues.of(frame.with_columns(pl.lit(document).alias(DOCUMENT)))
+    return replace(issues, codes=dict(faults["code"].value_counts().iter_rows()))
+
+
 def shown_issues(stored: pl.DataFrame) -> pl.DataFrame:
-    path = pl.format("value[{}]", "row") + ("." + pl.col("field")).fill_null("")
-    issues = worded(stored.rename({WORDING: "message"}))
-    return issues.with_columns(path=path).select(ISSUE_COLUMNS)
+    row = pl.when(IS_RECORD).then(ORDINAL)
+    path = pl.format("value[{}]", row) + ("." + pl.col("field")).fill_null("")
+    issues = worded(stored).with_columns(document=DOCUMENT, row=row, line=LINE, path=path)
+    return issues.select(ISSUE_COLUMNS)
 
 
 def to_csv(frame: pl.DataFrame, header: bool) -> bytes:

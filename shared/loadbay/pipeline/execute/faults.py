@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import Generic, TypeVar
 
 import polars as pl
 
@@ -41,16 +42,19 @@ class Document:
         return pack_row(self.ordinal), pack_row(self.ordinal, RECORD_MASK)
 
 
+Piece = TypeVar("Piece", bound=Rows, covariant=True)
+
+
 @dataclass(frozen=True)
-class Failed:
+class Failed(Generic[Piece]):
     """Faults of one document, ready to be kept unread."""
 
-    pieces: list[Rows]
+    pieces: list[Piece]
     records: int  # That have any.
     of_no_record: int
 
 
-def failures(faults: list[pl.DataFrame], shown: Shown) -> Iterator[Failed]:
+def failures(faults: list[pl.DataFrame], shown: Shown) -> Iterator[Failed[Rows]]:
     for part in by_document(by_row(stacked(faults))) if faults else ():
         rows = part.get_column(ROW)
         records = rows.filter(rows < pack_row(rows[0] >> RECORD_BITS, FIRST_NON_RECORD))
@@ -91,7 +95,7 @@ class BatchFaults:
         """Takes all the faults of some records that had none, or faults of no record."""
         self.count(failures(faults, self._shown))
 
-    def count(self, failed: Iterable[Failed]) -> None:
+    def count(self, failed: Iterable[Failed[Rows]]) -> None:
         for part in failed:
             first, last = part.pieces[0], part.pieces[-1]
             document = self.documents[first.document]

@@ -18,6 +18,7 @@ from loadbay.pipeline.execute.faults import Failed, failures
 from loadbay.pipeline.execute.steps import Reached, staged
 from loadbay.pipeline.plan import Plan
 from loadbay.pipeline.replies import Totals
+from loadbay.pipeline.reports import Issues, placed
 from loadbay.pipeline.spool import by_row, pieces_of, stacked
 from loadbay.schema.columns import LINE, ROW, unpack_row
 from loadbay.schema.conform import lexical_text
@@ -34,7 +35,7 @@ class Screened:
 
     lines: Rows  # `ROW` and `LINE` of each.
     text: list[Rows]  # For dead letters, or else that of the records which have failed.
-    failed: list[Failed]
+    failed: list[Failed[Issues]]
     waiting: list[Rows]  # Records that need a lookup, or `$doc` and so their document's end.
     counted: Counted
     for_reply: Totals | None
@@ -93,7 +94,7 @@ class _Screening:
         yield Screened(
             lines=Rows.of(arrived[[ROW, LINE]]),
             text=self._text(arrived, faults) if arrived.width > 2 else [],
-            failed=list(failures(faults, plan.shown)),
+            failed=[self._placed(each, arrived) for each in failures(faults, plan.shown)],
             waiting=list(pieces_of(valid)) if waits else [],
             counted=counted(plan.controls[source], records),
             for_reply=plan.reply.totals_of(valid) if plan.reply else None,
@@ -106,6 +107,10 @@ class _Screening:
         for name, cutter in self._cutters.items():
             yield from (Finished(name, rows) for rows in cutter.rest())
         yield self._masker.end(end) if self._masker else end
+
+    def _placed(self, failed: Failed[Rows], arrived: pl.DataFrame) -> Failed[Issues]:
+        issues = [placed(each.load(), arrived, self._start.name) for each in failed.pieces]
+        return Failed(issues, failed.records, failed.of_no_record)
 
     def _text(self, arrived: pl.DataFrame, faults: list[pl.DataFrame]) -> list[Rows]:
         """A load without dead letters does not pay for the text of records that may fail later."""

@@ -3,7 +3,8 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal, Self
+from itertools import groupby
+from typing import Any, Literal, Self, cast
 
 import polars as pl
 
@@ -13,12 +14,13 @@ from loadbay.pipeline.execute.dead_letters import dead_letters
 from loadbay.pipeline.execute.entries import ReleaseUnit
 from loadbay.pipeline.execute.faults import BatchFaults, Document
 from loadbay.pipeline.execute.steps import faults_of, staged
-from loadbay.pipeline.lineage import IS_RECORD, ORDINAL, RECORD_MASK, breakpoints
+from loadbay.pipeline.lineage import RECORD_MASK, breakpoints
 from loadbay.pipeline.plan import Plan
 from loadbay.pipeline.replies import Rendered
-from loadbay.pipeline.reports import WORDING, shown_issues
+from loadbay.pipeline.reports import Issues, placed, shown_issues
 from loadbay.pipeline.spool import SpooledFrames, by_document, by_row, ordered
 from loadbay.schema.columns import LINE, RECORD_BITS, ROW, pack_row
+from loadbay.schema.rows import Rows
 
 DocumentStatus = Literal["accepted", "accepted-with-errors", "rejected"]
 
@@ -88,11 +90,17 @@ class Verdict:
 
     def issues(self) -> Iterator[pl.DataFrame]:
         """In file order. Faults of a group or of the document follow those of its records."""
-        return map(shown_issues, self.stored_issues())
+        return (shown_issues(each.load()) for each in self.stored_issues())
 
-    def stored_issues(self) -> Iterator[pl.DataFrame]:
-        for slab in self._ordered_faults.slabs():
-            yield from map(self._issues, by_document(slab))
+    def stored_issues(self) -> Iterator[Issues]:
+        """Those that decode has found have their places already."""
+        faults = self._ordered_faults
+        for is_placed, pieces in groupby(faults.pieces, lambda piece: isinstance(piece, Issues)):
+            if is_placed:
+                yield from cast(Iterator[Issues], pieces)
+            else:
+                for slab in faults.like(pieces).slabs():
+                    yield from map(self._placed, by_document(slab))
 
     def issue_rows(self) -> Iterator[dict[str, Any]]:
         return (row for frame in self.issues() for row in frame.iter_rows(named=True))
@@ -106,9 +114,9 @@ class Verdict:
             columns = self._plan.dead_letter_columns
             yield from dead_letters(document, faults, arrived, self._batch_id, columns)
 
-    def failed_rows(self) -> Iterator[pl.DataFrame]:
+    def failed_rows(self) -> Iterator[Rows]:
         """A batch that is rejected whole has no dead letters, so this has its records' text."""
-        return iter(self._arrived if self._faults and not self._plan.has_dead_letters else ())
+        return iter(() if self._plan.has_dead_letters or not self._faults else self._arrived.pieces)
 
     @property
     def absent_columns(self) -> dict[str, tuple[str, ...]]:
@@ -134,19 +142,11 @@ class Verdict:
         """Sorting may take a while, so it is left to the thread that reads a report."""
         return ordered(self._faults)
 
-    def _issues(self, faults: pl.DataFrame) -> pl.DataFrame:
-        lines = self._lines.look_up(faults.get_column(ROW).set_sorted())
+    def _placed(self, faults: pl.DataFrame) -> Issues:
+        lines = self._lines.look_up(faults.get_column(ROW))
         if lines is None:
             lines = pl.DataFrame(schema={ROW: pl.Int64, LINE: pl.Int64})
-        return faults.join(lines, ROW, "left", maintain_order="left").select(
-            "field",
-            "value",
-            "code",
-            pl.col("message").alias(WORDING),
-            document=pl.lit(self._documents[faults.item(0, ROW) >> RECORD_BITS].name),
-            row=pl.when(IS_RECORD).then(ORDINAL),
-            line=LINE,
-        )
+        return placed(faults, lines, self._documents[faults.item(0, ROW) >> RECORD_BITS].name)
 
 
 def _rejecting(documents: Sequence[Document], ordinals: Collection[int]) -> tuple[Document, ...]:
