@@ -29,7 +29,8 @@ log = structlog.get_logger()
 # Each file is announced by its facts, and its bytes follow.
 Upload = AsyncIterator[FileFacts | bytes]
 
-MESSAGE_BYTES = 1 << 20
+# Larger messages cost less, as long as few uploads are each gathering one in memory.
+LEAST_MESSAGE_BYTES, MOST_MESSAGE_BYTES, GATHERED_BYTES = 1 << 20, 3 << 20, 24 << 20
 PATIENCE_SECONDS = 8
 SILENCE_SECONDS = 20  # The longest wait for a migration. Proxies cut a silent request at 60.
 
@@ -104,7 +105,7 @@ class Capture:
             async with asyncio.timeout(None) as deadline:
                 self._unsealed[run.batch_id] = deadline
                 with span("receive", run, is_root=True):
-                    return await _send(upload, outbox)
+                    return await _send(upload, outbox, self._message_bytes)
         except TimeoutError:
             if not deadline.expired():
                 raise
@@ -112,6 +113,10 @@ class Capture:
             raise Deferral("slow", f"The upload kept a later batch waiting past {limit}.") from None
         finally:
             del self._unsealed[run.batch_id]
+
+    def _message_bytes(self) -> int:
+        share = GATHERED_BYTES // len(self._unsealed)
+        return max(LEAST_MESSAGE_BYTES, min(share, MOST_MESSAGE_BYTES))
 
     async def _begin(self, channel: str, sending: Sending) -> BatchRun:
         """Waits while a migration holds the channel."""
@@ -163,13 +168,13 @@ async def _noting_names(upload: Upload, names: list[str]) -> Upload:
         yield item
 
 
-async def _send(upload: Upload, outbox: StreamWriter) -> Seal:
+async def _send(upload: Upload, outbox: StreamWriter, message_bytes: Callable[[], int]) -> Seal:
     digest, size, files = hashlib.sha256(), 0, 0
     unsent: list[bytes] = []
     unsent_bytes, starting = 0, None
     async for item in upload:
         is_next_file = isinstance(item, FileFacts) and (starting or unsent)
-        if is_next_file or unsent_bytes >= MESSAGE_BYTES:
+        if is_next_file or unsent_bytes >= message_bytes():
             await outbox.write(unsent, file=starting)
             unsent, unsent_bytes, starting = [], 0, None
         if isinstance(item, FileFacts):

@@ -12,7 +12,7 @@ from aiohttp.multipart import content_disposition_filename, parse_content_dispos
 from loadbay.kafka.messages import FileFacts
 from loadbay.limits import Limits
 from loadbay_intake import problems
-from loadbay_intake.capture import MESSAGE_BYTES, Upload
+from loadbay_intake.capture import LEAST_MESSAGE_BYTES, Upload
 from loadbay_intake.facts import file_facts
 from loadbay_intake.problems import Problem
 
@@ -76,7 +76,7 @@ class Body:
                 raise problems.unsupported("A part may have no Content-Transfer-Encoding.")
             yield file_facts(part.filename, part.headers.get("Content-Type"), None)
             while not part.at_eof():
-                yield bytes(await self._receive(part.read_chunk(MESSAGE_BYTES // 4)))
+                yield bytes(await self._receive(part.read_chunk(LEAST_MESSAGE_BYTES // 4)))
             is_empty = False
         if is_empty:
             raise problems.bad_request("The form holds no file.")
