@@ -17,6 +17,9 @@ CONNECT_SECONDS = 10
 COMMAND_SECONDS = 120
 LONG_COMMAND_SECONDS = 6 * 3600  # For a migration, or for one statement over a whole batch.
 
+# The last is raised where a server has ended a session between two of its statements.
+DRIVER_ERRORS = (asyncpg.PostgresError, asyncpg.InterfaceError, asyncpg.InternalClientError)
+
 # Each is the start of an SQLSTATE. An error in neither list is a fault, and is not retried.
 OUTAGE_STATES = (
     "08",  # The connection failed.

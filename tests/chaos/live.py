@@ -5,8 +5,7 @@ from contextlib import suppress
 from functools import partial
 from random import Random
 
-import asyncpg
-
+from loadbay.postgres import DRIVER_ERRORS
 from tests.model.inventory import DELETES, PARTS, Inventory, as_csv, wrong_outcomes
 from tests.model.serial import Rules
 
@@ -51,7 +50,7 @@ class LiveTable:
             WHERE (part, code) = ($1, $2) RETURNING id"""
         while not stopping.wait(0.4):
             key = random.choice(PARTS), random.randrange(CODES)
-            with suppress(OSError, asyncpg.PostgresError, asyncpg.InterfaceError):
+            with suppress(OSError, *DRIVER_ERRORS):
                 self.visits.update(row_id for (row_id,) in self.fleet.query(visit, *key))
 
     def compare(self):

@@ -5,11 +5,11 @@ import signal
 from contextlib import suppress
 from dataclasses import dataclass
 
-import asyncpg
 import psutil
 
 from loadbay.devstack import postgres, processes, tools
 from loadbay.devstack.home import LOOPBACK
+from loadbay.postgres import DRIVER_ERRORS
 from tests.accounts import eventually
 from tests.fleet import query
 from tests.pgbouncer import PROGRAM
@@ -101,7 +101,7 @@ class Server(Unprivileged):
         in_step = (
             "SELECT FROM pg_stat_replication WHERE sync_state = 'sync' AND state = 'streaming'"
         )
-        with suppress(OSError, asyncpg.PostgresError, asyncpg.InterfaceError):
+        with suppress(OSError, *DRIVER_ERRORS):
             return bool(query(self.pair.primary.url(OWNER, "postgres"), in_step))
         return False
 

@@ -16,6 +16,7 @@ import pytest
 
 from loadbay.devstack import processes, supervisor
 from loadbay.devstack.home import StackError, State, write_state
+from loadbay.devstack.postgres import connection_problem
 from loadbay.devstack.stack import Stack, ensure_database
 from tests.fleet import query
 
@@ -179,3 +180,16 @@ def test_a_slow_installation_shows_progress_and_costs_the_others_no_time(
     starter.bring_up([server, service])
 
     assert "Waiting for kafka, intake\n" in capsys.readouterr().err
+
+
+def test_a_session_that_is_ended_as_it_starts_is_a_problem_and_no_crash(postgres_url, monkeypatch):
+    execute = asyncpg.Connection.execute
+
+    async def ended_first(connection, statement):
+        # The server's last message has been read, but not yet the end of its stream.
+        connection._protocol.data_received(b"E\0\0\0\x13SFATAL\0C57P01\0\0")
+        return await execute(connection, statement)
+
+    monkeypatch.setattr(asyncpg.Connection, "execute", ended_first)
+
+    assert "cannot switch to state" in connection_problem(postgres_url)

@@ -41,7 +41,6 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Load files in this process, with no broker. `-` is standard input."""
-    import asyncpg
     import uvloop
 
     from loadbay.batch.command import load_files
@@ -49,6 +48,7 @@ def run(
     from loadbay.control.batches import Sending
     from loadbay.control.control import Control
     from loadbay.control.database import ControlDatabase
+    from loadbay.postgres import DRIVER_ERRORS
     from loadbay.service.logs import configure_logs
 
     async def load() -> tuple[dict[str, Any], list[dict[str, Any]], list[dict[str, Any]]]:
@@ -72,7 +72,7 @@ def run(
         stop(REFUSED, refused)
     except (NoFiles, OSError) as error:
         stop(WRONG_USAGE, error)
-    except (Outage, StackError, asyncpg.PostgresError, asyncpg.InterfaceError) as error:
+    except (Outage, StackError, *DRIVER_ERRORS) as error:
         stop(UNREACHABLE, error)
     print_batch(batch, issues, as_json, changes if preview else None)
     raise exit_for(batch, strict)

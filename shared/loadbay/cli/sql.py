@@ -26,9 +26,7 @@ def sql(
     """Run SQL in the database that `run` uses, and print the first rows."""
     import asyncio
 
-    import asyncpg
-
-    from loadbay.postgres import Server, store_errors
+    from loadbay.postgres import DRIVER_ERRORS, Server, store_errors
 
     script = sys.stdin.read() if statement == "-" else None
 
@@ -45,7 +43,7 @@ def sql(
 
     try:
         asyncio.run(execute(database_url()))
-    except (asyncpg.PostgresError, asyncpg.InterfaceError) as error:
+    except DRIVER_ERRORS as error:
         stop(REFUSED, error)
     except (Outage, Failure, StackError, OSError) as error:
         stop(UNREACHABLE, f"Cannot use the database: {error}")

@@ -12,13 +12,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import asyncpg
 import psutil
 
 from loadbay.devstack import processes, tools
 from loadbay.devstack.home import LOOPBACK, write_private
 from loadbay.errors import Failure
-from loadbay.postgres import Server
+from loadbay.postgres import DRIVER_ERRORS, Server
 
 OLDEST_VERSION = 15
 INSTALLED_VERSION = 17
@@ -108,7 +107,7 @@ def connection_problem(url: str) -> str | None:
     try:
         with ThreadPoolExecutor(1) as thread:  # The caller's may be running a loop already.
             thread.submit(asyncio.run, connect()).result()
-    except (Failure, OSError, asyncpg.PostgresError, asyncpg.InterfaceError) as error:
+    except (Failure, OSError, *DRIVER_ERRORS) as error:
         return str(error) or "it did not answer in time"
     return None
 
