@@ -16,20 +16,21 @@ CASES = {
     case.__name__: case
     for case in (
         *(bulk.new_keys, bulk.shuffled_keys, bulk.existing_keys),
-        *(
-            shapes.keys,
-            shapes.tables,
-            shapes.without_lineage,
-            shapes.odd_files,
-            shapes.large_sample,
-        ),
+        *(shapes.keys, shapes.tables, shapes.without_lineage),
         *(bulk.structured, sheets.parquet, sheets.workbook, bulk.validation),
         *(exchange.pickups, exchange.encrypted_gigabyte),
         *(live_tables.unchanged, live_tables.snapshot, live_tables.tenfold_snapshot),
         live_tables.tenfold_modes,
         *(live_tables.lookups, live_tables.preview, live_tables.history, live_tables.undo),
         *(service.small_files, service.tenfold, service.gigabytes, service.more_loaders),
-        *(console.console, bulk.interfaces, shapes.start_up, service.cpu),
+        *(
+            shapes.odd_files,
+            shapes.large_sample,
+            console.console,
+            bulk.interfaces,
+            shapes.start_up,
+            service.cpu,
+        ),
     )
 }
 
