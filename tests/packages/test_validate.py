@@ -89,6 +89,13 @@ def test_exit_statuses(arguments, status):
     assert loadbay(*arguments).exit_code == status
 
 
+def test_a_csv_file_does_not_wait_for_the_libraries_of_other_formats():
+    arguments = ["validate", CALL_LOG, CALL_LOG / "sample/call-logs.csv"]
+    command = [sys.executable, "-X", "importtime", "-m", "loadbay", *arguments]
+    imported = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    assert "polars.io" in imported and "pyarrow.lib" not in imported
+
+
 def test_help_imports_nothing_heavy():
     heavy = {"polars", "pydantic", "rich", "lxml", "aiohttp", "asyncpg"}
     probe = f"import sys, loadbay.cli.main; print(sys.modules.keys() & {heavy})"

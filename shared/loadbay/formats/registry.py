@@ -82,7 +82,7 @@ _FORMATS = [
         "parquet",
         ("application/vnd.apache.parquet", "application/x-parquet", "application/parquet"),
         (".parquet",),
-        "parquet:PARQUET",
+        "parquet.reader:PARQUET",
         seeks=True,
         magic=(b"PAR1\x15",),  # With the first byte of a page, since a heading may be `PAR1`.
     ),

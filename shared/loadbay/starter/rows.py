@@ -20,7 +20,7 @@ from loadbay.diagnostics.wording import quoted
 from loadbay.formats.csv.header import Row, find_delimiter, first_rows, rows_of
 from loadbay.formats.csv.splitting import Dialect
 from loadbay.formats.lines import Block, LineOptions, Lines
-from loadbay.formats.parquet import column_names
+from loadbay.formats.parquet.file import column_names
 from loadbay.limits import Limits
 from loadbay.schema.types import Kind
 from loadbay.starter.names import field_names, is_money

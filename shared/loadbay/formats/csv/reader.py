@@ -34,7 +34,7 @@ from loadbay.formats.lines import (
     refuse_cut_off,
     sign_in_cell,
 )
-from loadbay.formats.parquet import ParquetReader
+from loadbay.formats.parquet.reader import ParquetReader
 from loadbay.formats.reader import Cells, Notice, Reader, ReaderType, Shape, Spec
 from loadbay.formats.workbook.reader import WorkbookReader
 from loadbay.limits import Limits

@@ -1,0 +1,1 @@
+"""Parquet files, read as tables with a header."""
