@@ -13,6 +13,7 @@ from typing import Any
 import polars as pl
 
 from loadbay.diagnostics.findings import Findings
+from loadbay.formats.lines import line_feeds
 from loadbay.formats.reader import (
     BLOCK_BYTES,
     BROKEN,
@@ -44,7 +45,7 @@ def pieces(texts: Iterator[str], limits: Limits) -> Iterator[str]:
     line = 1
     try:
         for text in map(line_ends.decode, texts):
-            line += text.count("\n")
+            line += line_feeds(text)
             yield from (text[start : start + size] for start in range(0, len(text), size))
     except Unreadable as fault:
         line += len(line_ends.decode("", final=True))
@@ -59,7 +60,7 @@ def whole_lines(pieces: Iterator[str], limits: Limits) -> Iterator[tuple[int, st
         text, end, unfinished = (unfinished + piece).rpartition("\n")
         if end:
             yield first, text
-            first += text.count("\n") + 1
+            first += line_feeds(text) + 1
         check_record_size(len(unfinished), limits, first)
     yield first, unfinished
 
@@ -86,7 +87,7 @@ class Cursor:
         return len(self.text) - self.at
 
     def advance(self, to: int) -> None:
-        self.line += self.text.count("\n", self.at, to)
+        self.line += line_feeds(self.text[self.at : to])
         self.at = to
 
     def fill(self, wanted: int) -> bool:
@@ -222,6 +223,9 @@ class _Pending:
 
     def slices(self, size: int) -> Iterator["_Pending"]:
         """A reader may add many rows at once. Each has the same number of items."""
+        if len(self.lines) <= size:
+            yield self
+            return
         stride = len(self.items) // len(self.lines)
         for start in range(0, len(self.lines), size):
             rows = slice(start, start + size)

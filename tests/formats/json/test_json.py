@@ -161,6 +161,12 @@ def test_a_bad_line_costs_only_its_own_record():
     assert [bool(why) for why in result.column("$broken")] == [False, True, True, True, False]
 
 
+@pytest.mark.parametrize("two", ['{"a":2} {"a":3}', '{"a":2}{"a":3}'])
+def test_as_many_values_as_lines_are_not_one_for_each(two):
+    result = read(LINES, f'{{"a":\n1}}\n{two}\n {{"a":4}} \n')
+    assert result.column("a") == [None, None, None, "4"]
+
+
 def test_a_line_can_be_a_section():
     config = LINES + "envelope: {sections: {t: {extract: {json_pointer: /end}, fields: {n: int}}}}"
     result = read(config, '{"a":"end"}\n{"end":{"n":1}}\n')

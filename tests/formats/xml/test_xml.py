@@ -214,6 +214,14 @@ def test_ill_formed_text_among_regular_records_is_refused(odd):
     assert read_in_pieces(100, ORDERS, f"<d>{regular}<o>{odd}</o>{regular}</d>").fault
 
 
+@pytest.mark.parametrize("odd", ["\0", "\x08", "\x0b", "\x1f", "\ufffe", "\uffff"])
+@pytest.mark.parametrize("form", ['<o id="1"><amt>{}</amt></o>', '<o id="{}"><amt>1</amt></o>'])
+def test_a_character_that_xml_forbids_is_refused_on_its_line(form, odd):
+    regular = f"{form.format(1)}\n" * 20
+    fault = read_in_pieces(100, ORDERS, f"<d>{regular}{form.format(odd)}{regular}</d>").fault
+    assert fault[:2] == ("MALFORMED", 21)
+
+
 XSD = """<schema xmlns="http://www.w3.org/2001/XMLSchema" xmlns:t="u:t" targetNamespace="u:t"
     elementFormDefault="qualified">
   <element name="d"><complexType><sequence>

@@ -14,7 +14,7 @@ from loadbay.diagnostics.config import Config
 from loadbay.diagnostics.findings import Findings, Position
 from loadbay.formats.json.members import UNUSABLE_IN_A_KEY, Members
 from loadbay.formats.json.scanner import EXACT, Scanner, may_nest
-from loadbay.formats.lines import read_text
+from loadbay.formats.lines import line_feeds, read_text
 from loadbay.formats.nested import (
     Ignored,
     Place,
@@ -22,7 +22,6 @@ from loadbay.formats.nested import (
     Steps,
     Tabulate,
     outline,
-    piece_size,
     pieces,
     whole_lines,
 )
@@ -50,26 +49,32 @@ def read_lines(
 ) -> Iterator[None]:
     """Every line is a value by itself, so a bad line costs only its own record."""
     for first, text in whole_lines(pieces, limits):
-        lines = text.encode().split(b"\n")
         may_have_section = any(key in text for key in envelope.children) or (
             bool(envelope.children) and "\\" in text
         )
-        if not may_have_section and (values := _plain_values(lines, limits)):
-            buffer.add(values, range(first, first + len(lines)), len(text))
+        if not may_have_section and (values := _plain_values(text, limits)):
+            buffer.add(values, range(first, first + len(values)), len(text))
         else:
-            for number, line in enumerate(lines, first):
+            for number, line in enumerate(text.encode().split(b"\n"), first):
                 if line.strip():
                     _read_line(line.decode(), number, envelope, buffer, limits)
         yield
 
 
-def _plain_values(lines: list[bytes], limits: Limits) -> list[Raw] | None:
-    if max(map(len, lines)) > piece_size(limits) or may_nest(lines, limits.max_nesting_depth):
+def _plain_values(text: str, limits: Limits) -> list[Raw] | None:
+    """None unless each line is one value that is within the limits."""
+    if len(lines := text.encode()) > limits.max_record_bytes:
         return None
     try:
-        return list(map(_VALUE.decode, lines))
+        values = _VALUE.decode_lines(lines)
     except (msgspec.DecodeError, RecursionError):
         return None
+    # The decoder takes any space between two values, and a line end inside one.
+    if len(values) != line_feeds(text) + 1 or may_nest(values, limits.max_nesting_depth):
+        return None
+    joined = b"\n".join(values)
+    is_plain = joined == lines or joined == b"\n".join(map(bytes.strip, lines.split(b"\n")))
+    return values if is_plain else None
 
 
 def _read_line(line: str, number: int, envelope: Place, buffer: RowBuffer, limits: Limits) -> None:

@@ -122,6 +122,7 @@ def _own_encoding(head: bytes) -> str | None:
     return name
 
 
+_MAX_SKIPPED_LINES = 100_000
 _DEEPEST = 256  # The parser's own limit.
 _NOISE = re.compile(r"^line \d+: b['\"]|['\"]$|, line \d+, column \d+$|\{[^{}\s]*:[^{}\s]*\}")
 
@@ -134,6 +135,7 @@ class Parser:
     ) -> None:
         self._starts, self._limits = StartLines(names), limits
         self.line = 1  # That the text so far has reached.
+        self._skipped_lines = 0
         self.validates = schema is not None
         self._parser = etree.XMLPullParser(
             events=("start", "end"),
@@ -157,6 +159,7 @@ class Parser:
         line, fault = self.line, None
         self.line += text.count("\n")
         try:
+            self._catch_up()
             self._parser.feed(text.encode())
         except etree.XMLSyntaxError as error:
             fault = self._fault(error.msg, error.lineno)
@@ -172,12 +175,15 @@ class Parser:
             raise malformed(message, line)
 
     def skip_to(self, line: int) -> None:
-        """Keeps the parser's count of lines right, past content that was read without it."""
-        self._parser.feed(b"<!--%b-->" % (b"\n" * (line - self.line)))
+        """Past content that was read without the parser."""
+        self._skipped_lines += line - self.line
         self.line = line
+        if self._skipped_lines >= _MAX_SKIPPED_LINES:
+            self._catch_up()
 
     def close(self) -> Element:
         try:
+            self._catch_up()
             return self._parser.close()
         except etree.XMLSyntaxError as error:
             raise self._fault(error.msg, error.lineno) from None
@@ -185,6 +191,12 @@ class Parser:
     def check_depth(self, root: Element) -> None:
         if root.xpath(f"boolean({'/*' * (min(self._limits.max_nesting_depth, _DEEPEST) + 1)})"):
             raise past_limit(self._limits, "max_nesting_depth", self.line)
+
+    def _catch_up(self) -> None:
+        """Keeps the parser's own count of lines right. Each feed must wait for the GIL again."""
+        if self._skipped_lines:
+            self._parser.feed(b"<!--%b-->" % (b"\n" * self._skipped_lines))
+            self._skipped_lines = 0
 
     def _fault(self, reason: str, line: int | None) -> Unreadable:
         if "Excessive depth" in reason:

@@ -249,7 +249,7 @@ class Walker:
         if len(self._samples) < _SAMPLES and row[0] is None:
             self._samples.append(element)
 
-    def _add_records(self, rows: Row, lines: list[int], size: int) -> None:
+    def _add_records(self, rows: Row, lines: Sequence[int], size: int) -> None:
         self._number(rows, None)
         self._buffer.add(rows, lines, size)
         self.records += len(lines)

@@ -5,16 +5,19 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate, repeat
+from operator import contains
 from typing import Any, NamedTuple
 
+from loadbay.formats.lines import line_feeds
 from loadbay.formats.nested import Place, local_name
 from loadbay.formats.xml.elements import Element, Elements, Row, has_child_elements, written_name
 from loadbay.formats.xml.paths import Condition, Test, below, conditions_at
 
 _NEVER = "(?!)"
 _SPACE = r"[ \t\n]*+"
-_TEXT = r"[^<>\x00-\x08\x0b-\x1f\ufffe\uffff]*+"
-_ATTRIBUTE_TEXT = r'[^<>"\x00-\x1f\ufffe\uffff]*+'
+_TEXT = "[^<]*+"  # Searching for what else it must not hold is quicker than a class of characters.
+_FORBIDDEN = [*(chr(code) for code in range(32) if chr(code) not in "\t\n"), "\ufffe", "\uffff"]
+_ATTRIBUTE_TEXT = r'[^<>"\t\n]*+'
 _OTHER_REFERENCE = re.compile(r"&(?!(?:amp|lt|gt|quot|apos);)")
 
 # These bound the time that goes into compiling patterns.
@@ -25,7 +28,7 @@ _MAX_DEPTH = 20
 
 class Run(NamedTuple):
     cells: Row  # Rows, end to end.
-    lines: list[int]  # Of each record, and then of what follows them.
+    lines: Sequence[int]  # Of each record, and then of what follows them.
     length: int
 
 
@@ -110,8 +113,7 @@ class Template:
 
     def leading_run(self, text: str, line: int) -> Run | None:
         """The records at the very start of `text`, as far as they match without a gap."""
-        if "&" in text and (reference := _OTHER_REFERENCE.search(text)):
-            text = text[: reference.start()]
+        text = _plain_start(text)
         if not self._pattern or not self._pattern.match(text):
             return None
         parts: list[Any] = self._pattern.split(text)
@@ -125,8 +127,11 @@ class Template:
         if "&" in text:
             cells = [html.unescape(cell) if cell and "&" in cell else cell for cell in cells]
         records = parts[1 : count * stride : stride]
-        lines = list(accumulate(map(str.count, records, repeat("\n")), initial=line))
-        return Run(cells, lines, sum(map(len, records)))
+        length = sum(map(len, records))
+        if line_feeds(text[:length]) == count and all(map(contains, records, repeat("\n"))):
+            return Run(cells, range(line, line + count + 1), length)
+        lines = accumulate(map(str.count, records, repeat("\n")), initial=line)
+        return Run(cells, list(lines), length)
 
     def _element(self, form: _Form, place: Place, name: str, tests: _Tests) -> Iterator[str]:
         tag = re.escape(self._prefix + name)
@@ -144,7 +149,7 @@ class Template:
             return
         if is_leaf:
             # One group serves both spellings, so that <a/> gives empty text as <a></a> does.
-            value = self._value(place, f"(?<!/>){_TEXT}|(?<=/>)")
+            value = self._value(place, "(?<!/>)[^<>]*+|(?<=/>)")
             opening = ">" if "." in needed else " ?/?>"
             yield f"{opening}{tests.lookahead('<')}{value}(?:(?<!/>)</{tag}>|(?<=/>)){_SPACE}"
             return
@@ -183,6 +188,16 @@ class Template:
             return f"(?:{pattern})"
         self._slots.append(self._elements.slots[place])
         return f"({pattern})"
+
+
+def _plain_start(text: str) -> str:
+    """Up to the first character or reference that only the parser can judge."""
+    stops = list(map(text.find, _FORBIDDEN))
+    if "]" in text:
+        stops.append(text.find("]]>"))
+    if "&" in text and (reference := _OTHER_REFERENCE.search(text)):
+        stops.append(reference.start())
+    return text[: min((stop for stop in stops if stop >= 0), default=len(text))]
 
 
 def _first(place: Place) -> Place:
