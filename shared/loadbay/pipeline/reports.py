@@ -1,6 +1,7 @@
 """Frames for people: issues, CSV that is safe to open in a spreadsheet, and JSON Lines."""
 
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import polars as pl
 
@@ -8,7 +9,7 @@ from loadbay.pipeline.lineage import IS_RECORD, ORDINAL
 from loadbay.schema.columns import LINE, ROW
 from loadbay.schema.conform import lexical_text
 from loadbay.schema.faults import worded
-from loadbay.schema.rows import Rows
+from loadbay.schema.rows import Content, Rows, serialised
 
 ISSUE_COLUMNS = ("document", "row", "line", "field", "path", "value", "code", "message")
 DOCUMENT = "$document"  # Issues are stored as faults, with this name and their `LINE`.
@@ -28,9 +29,12 @@ class Issues(Rows):
 def placed(faults: pl.DataFrame, lines: pl.DataFrame, document: str) -> Issues:
     """`lines` has `ROW` and `LINE`."""
     unplaced = faults.drop(LINE, DOCUMENT, strict=False)
-    frame = unplaced.join(lines[[ROW, LINE]], ROW, "left", maintain_order="left")
-    issues = Issues.of(frame.with_columns(pl.lit(document).alias(DOCUMENT)))
-    return replace(issues, codes=dict(faults["code"].value_counts().iter_rows()))
+    found = unplaced[[ROW]].join(lines[[ROW, LINE]], ROW, "left", maintain_order="left")
+    name = pl.Series(DOCUMENT, [document]).new_from_index(0, len(faults))
+    frame = unplaced.hstack([found[LINE], name])
+    codes = dict(faults["code"].value_counts().iter_rows())
+    # A spool then keeps them as they will be stored, in a tenth of the room.
+    return replace(Issues.of(frame), content=Content(partial(serialised, frame)), codes=codes)
 
 
 def shown_issues(stored: pl.DataFrame) -> pl.DataFrame:

@@ -76,8 +76,8 @@ class FieldCheck:
         checked = self.sift(cells)
         if checked.faults is None:
             return checked
-        named = checked.faults.with_columns(field=pl.lit(self.field.name))
-        return Checked(checked.values, worded(describe(named)))
+        faults = describe(checked.faults, [self.field.name], len(cells))
+        return Checked(checked.values, worded(faults))
 
     def sift(self, cells: pl.Series) -> Checked:
         if self._declared.steps and self.field.type.kind in (Kind.STRING, Kind.DATE_TIME):
@@ -140,11 +140,12 @@ class FieldCheck:
         frame = cells.to_frame("cell")
         for step in steps:
             frame = frame.with_columns(step)
-        values = frame.get_column("value")
-        if frame.get_column("broken").null_count() == frame.height:
+        values, broken = frame.get_column("value"), frame.get_column("broken")
+        if broken.null_count() == frame.height:
             return Checked(values)
-        bad = frame.select("cell", "broken").with_row_index("at").drop_nulls("broken")
-        return Checked(values, bad.drop("broken").hstack(self._complaints[bad["broken"]]))
+        at, rules = broken.is_not_null().arg_true(), broken.drop_nulls()
+        said = {column.name: column.gather(rules) for column in self._complaints}
+        return Checked(values, pl.DataFrame({"at": at, "cell": cells.gather(at), **said}))
 
     def typed_test(self, facet: Facet) -> pl.Expr | None:
         return typed_test(self._simple, self.field.type, facet, self._conventions.timezone)

@@ -49,7 +49,7 @@ MAX_VALUE_QUOTED = 60  # and in its message.
 
 MASK = "•••"  # Stands for a value that no report may show.
 
-# Starts a message that is only a complaint until it is `worded`. No other message has a NUL.
+# Starts a message that is only a complaint until it is `worded`. No other starts with a NUL.
 UNWORDED = "\0"
 
 NO_FAULTS = pl.DataFrame(schema=FAULTS)
@@ -81,12 +81,13 @@ def storable(text: pl.Expr, length: int = MAX_VALUE_KEPT) -> pl.Expr:
     return cut.str.replace_all("\0", "␀", literal=True)
 
 
-def describe(faults: pl.DataFrame) -> pl.DataFrame:
-    """Gives the faults of `Checked`, once each has its `field`, their `value` and `message`."""
-    cells = faults.get_column("cell")
-    is_odd = (cells.str.len_bytes() > MAX_VALUE_KEPT) | cells.str.contains("\\x00")
-    value = storable(pl.col("cell")) if is_odd.any() else "cell"
-    return faults.select("at", "field", value=value, code="code", message="complaint")
+def describe(faults: pl.DataFrame, fields: Sequence[str], height: int) -> pl.DataFrame:
+    """The faults of `Checked` as those of a record, for the stacked columns of these fields."""
+    at, cells = faults.get_column("at"), faults.get_column("cell")
+    if cells.str.len_bytes().gt(MAX_VALUE_KEPT).any() or cells.str.contains("\\x00").any():
+        cells = faults.select(storable(pl.col("cell"))).to_series()
+    place = {"at": at % height, "field": pl.Series(fields).gather(at // height), "value": cells}
+    return pl.DataFrame(place | {"code": faults["code"], "message": faults["complaint"]})
 
 
 def worded(faults: pl.DataFrame) -> pl.DataFrame:
@@ -163,9 +164,7 @@ def check_columns(
                 values[name] = checked.values.slice(index * height, height).alias(name)
             if checked.faults is not None:
                 checked_names += names
-                at = checked.faults["at"]
-                field = pl.Series(names).gather(at // height)
-                faults.append(describe(checked.faults.with_columns(at=at % height, field=field)))
+                faults.append(describe(checked.faults, names, height))
     if not faults:
         return values, _NO_CELL_FAULTS
     if checked_names == list(filter(set(checked_names).__contains__, values)):
