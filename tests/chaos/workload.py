@@ -73,16 +73,17 @@ class Workload:
 
 
 def deploy_channels(fleet, folder):
-    """One for each way to commit: in parallel, atomically, and record by record."""
+    """One for each way to commit: in parallel, in parallel but in turn, whole, and by record."""
     plain = Accounts(fleet, folder, migrations=[TABLE])
+    skipping = Accounts(fleet, folder, migrations=[TABLE], sink={"unchanged": "skip"})
     atomic = Accounts(fleet, folder).with_check()
     tolerant = Accounts(fleet, folder, strategy="continue").with_check()
     for accounts in (atomic, tolerant):
         accounts.migrations.append(AUDIT)
-    for accounts in (plain, atomic, tolerant):
+    for accounts in (plain, skipping, atomic, tolerant):
         accounts.channel, accounts.store = {"timeout-seconds": 0.5, "repeats": "load"}, fleet.store
         accounts.deploy()
-    return [plain, atomic, tolerant]
+    return [plain, skipping, atomic, tolerant]
 
 
 def random_rows(random, is_checked):
@@ -91,7 +92,8 @@ def random_rows(random, is_checked):
         state = f"{tag}-{'x' * WIDE_BYTES}"
         return [(random.randrange(KEYS), state) for _ in range(WIDE_ROWS)]
     size = random.choice(SIZES)
-    rows = [(random.randrange(KEYS), f"{tag}-{row}") for row in range(size)]
+    draw = random.choice([random.choices, random.sample])  # With repeated keys, or without.
+    rows = [(key, f"{tag}-{row}") for row, key in enumerate(draw(range(KEYS), k=size))]
     if random.random() < 0.2:
         rows[random.randrange(size)] = (BAD_CELL, "new")
     if random.random() < 0.2 and is_checked:

@@ -29,8 +29,10 @@ def test_a_loader_killed_around_a_commit_applies_each_chunk_once(accounts, traps
     assert accounts.fleet.query(f"SELECT count(*) FROM {accounts.name}_audit")[0][0] == 5
 
 
-def test_a_loader_killed_during_a_large_load_leaves_exact_rows(accounts, traps):
+@pytest.mark.parametrize("lineage", [True, False])
+def test_a_loader_killed_during_a_large_load_leaves_exact_rows(accounts, traps, lineage):
     fleet, rows = accounts.fleet, numbered(300_000, "new")
+    accounts.store = {"lineage": lineage}
     accounts.deploy()
     with fleet.setting(LOADBAY_CHUNK_ROWS="10000"):
         batch_id = crash(accounts, traps, "after-commit", lambda: accounts.start(rows))

@@ -6,6 +6,7 @@ from uuid import UUID
 import pytest
 
 from loadbay.errors import Failure
+from loadbay.store import direct
 from tests.store.harness import new_unit
 from tests.store.live import sink, source, write_batch
 
@@ -105,6 +106,31 @@ async def test_the_application_writes_at_the_same_time(
         await db.wait_for_blocked_sessions(1)
     assert (await loading).counts == {"unchanged": 1} | counts
     assert await db.rows("id, name, own") == rows
+
+
+@pytest.mark.parametrize("small", [0, 256])
+@pytest.mark.parametrize(
+    ("change", "counts", "own"),
+    [
+        ("UPDATE item SET own = 7 WHERE id = 2", {"inserted": 1, "updated": 1}, {2: 7}),
+        ("UPDATE item SET name = 'B' WHERE id = 2", {"inserted": 1, "unchanged": 1}, {}),
+        ("INSERT INTO item (id, own) VALUES (4, 7)", {"updated": 2}, {4: 7}),
+        ("DELETE FROM item WHERE id = 2", {"inserted": 2}, {}),
+    ],
+    ids=["other column", "same value", "new key", "deleted"],
+)
+async def test_the_application_writes_during_an_upsert(
+    db, databases, channel_of, monkeypatch, small, change, counts, own
+):
+    monkeypatch.setattr(direct, "SMALL_CHUNK_ROWS", small)
+    await db.pool.execute(ITEM)
+    channel = await channel_of(source("id:int name"), sink())
+    async with db.pool.acquire() as connection, connection.transaction():
+        await connection.execute(change)
+        loading = asyncio.create_task(write_batch(databases, channel, ["id,name 2,B 4,d"], size=1))
+        await db.wait_for_blocked_sessions(1)
+    assert (await loading).counts == counts
+    assert await db.rows("id, name, own") == [(n, it, own.get(n)) for n, it in enumerate("aBcd", 1)]
 
 
 async def test_a_kept_value_is_the_one_that_the_application_committed(db, databases, channel_of):

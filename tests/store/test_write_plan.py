@@ -14,6 +14,7 @@ from tests.store.harness import fates, new_unit
 from tests.store.packages import judged, load, write_package
 
 CHECK = "ALTER TABLE a ADD CHECK (state <> 'bad')"
+NO_LINEAGE = "ALTER TABLE a DROP _row"
 ELSEWHERE = {"sql": {"url-ref": "env:OTHER_URL"}}
 
 
@@ -51,7 +52,14 @@ async def plan_of(databases, channel, units=()):
         ("continue", {}, {}, CHECK, 3, False),
         ("continue", {}, {}, "ALTER TABLE a ADD UNIQUE (state)", 3, True),
         ("continue", {}, {}, "ALTER TABLE a ADD parent bigint REFERENCES a", 3, True),
-        ("continue", {}, {}, "ALTER TABLE a DROP _row", 3, True),
+        ("fail_fast", {}, {}, NO_LINEAGE, 3, False),
+        ("fail_fast", {}, {"unchanged": "skip"}, "SELECT", 3, False),
+        ("continue", {}, {}, f"{NO_LINEAGE}; {CHECK}", 3, False),
+        ("continue", {}, {}, f"{NO_LINEAGE}, ADD n serial", 3, True),
+        ("fail_fast", {}, {}, f"{NO_LINEAGE}, DROP state", 3, True),
+        ("fail_fast", {}, {}, "ALTER TABLE a ALTER state TYPE varchar(3)", 3, False),
+        ("fail_fast", {}, {}, "ALTER TABLE a ALTER state TYPE varchar(2)", 3, True),
+        ("fail_fast", {}, {}, "ALTER TABLE a ALTER state TYPE uuid USING NULL", 3, True),
     ],
 )
 async def test_a_unit_is_staged_only_where_it_must_be(
@@ -61,6 +69,17 @@ async def test_a_unit_is_staged_only_where_it_must_be(
     with judged(channel, numbered(row_count, "new")) as verdict:
         plan = await plan_of(databases, channel, verdict.units)
         assert plan.is_staged(*plan.units) == is_staged
+
+
+@pytest.mark.parametrize(("last", "is_distinct"), [(9, True), (1, False)])
+async def test_a_repeated_key_keeps_a_batch_in_order(databases, deploy, last, is_distinct):
+    channel = await deploy({"a": {}}, then=NO_LINEAGE)
+    with judged(channel, [(1, "a"), (2, "b"), (last, "c")]) as verdict:
+        plan = await plan_of(databases, channel, verdict.units)
+        assert (plan.is_vetted, plan.is_staged(*plan.units)) == (
+            is_distinct,
+            not is_distinct,
+        )
 
 
 @pytest.mark.parametrize(

@@ -1,27 +1,42 @@
 """Decides which units are staged, and in what order their sinks are written. It does no I/O."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property
-from itertools import chain, product, zip_longest
+from itertools import chain, zip_longest
+from typing import NamedTuple
 
 from loadbay.errors import Failure
 from loadbay.packages.compile import Channel
 from loadbay.pipeline.execute.entries import ReleaseUnit
 from loadbay.pipeline.execute.verdict import Verdict
 from loadbay.store.catalog import TableTraits
+from loadbay.store.fit import objections
+from loadbay.store.narrowing import Narrowing
 from loadbay.store.repeats import RepeatFinder
 from loadbay.store.stores import Target
-from loadbay.store.turns import needs_comparing
+from loadbay.store.tables import LiveTable
+from loadbay.store.turns import is_ordered, needs_comparing
 from loadbay.store.writes import Gap, Unit
 
 
-@dataclass(frozen=True)
+class _Survey(NamedTuple):
+    """Of all of a batch's entries for one store."""
+
+    has_repeats: bool
+    all_fit: bool
+
+
 class WritePlan:
-    channel: Channel
-    traits: Sequence[TableTraits]  # One for each database. A batch of one write needs none.
-    units: Mapping[Unit, ReleaseUnit]
+    """Its answers may take one reading of the entries from the spool."""
+
+    def __init__(
+        self, channel: Channel, traits: Sequence[TableTraits], units: Mapping[Unit, ReleaseUnit]
+    ) -> None:
+        """There are traits for each database. A batch of one write needs none."""
+        self.channel, self.traits, self.units = channel, traits, units
+        self._traits_of = {sink: each for each in traits for sink in each.targets}
+        self._surveys: dict[str, _Survey] = {}
 
     def waves(self) -> list[list[str]]:
         """A wave of sinks is released when the waves before it are done."""
@@ -29,24 +44,33 @@ class WritePlan:
         return [list(chain(*wave)) for wave in waves] or [list(self.channel.targets)]
 
     @cached_property
+    def is_vetted(self) -> bool:
+        """As `Unit` has it. It is not worked out where that would not help."""
+        ordered = self._sinks_that(is_ordered)
+        may_help = bool(ordered) and not self._sinks_that(needs_comparing)
+        return may_help and all(map(self._passes, ordered))
+
+    @cached_property
     def is_in_order(self) -> bool:
-        """Whether the result would depend on which chunk commits first. This may read the spool."""
-        name = next(iter(self.units), None)
+        """Whether the result would depend on which chunk commits first."""
+        ordered, traits = self._sinks_that(is_ordered), self._traits_of
+        if ordered and not self.is_vetted:
+            return True
+        if any(traits[sink].shows_order(sink) for sink in ordered):
+            return True
         # A single unit that a refusal rejects is staged anyway.
-        may_race = name and not (name.is_atomic and len(self.units) == 1)
-        return any(
-            (name and needs_comparing(target, traits.tables[sink], name))
-            or (may_race and traits.can_refuse(sink) and self._rows_meet(traits, sink))
-            for traits in self.traits
-            for sink, target in traits.targets.items()
-            if any(target in _with_work(self.channel, unit) for unit in self.units.values())
+        may_race = len(self.units) > 1 or not all(name.is_atomic for name in self.units)
+        return may_race and any(
+            self._can_refuse(sink)
+            and (traits[sink].compares_rows(sink) or self._survey(sink).has_repeats)
+            for sink in self._busy
         )
 
     def is_staged(self, name: Unit) -> bool:
         """Whether its chunks wait for one transaction, or else each commits by itself."""
         unit = self.units[name]
         targets = _with_work(self.channel, unit)
-        refusing = [each for each in targets if self._can_refuse(each.sink)] * name.is_atomic
+        refusing = [each for each in targets if name.is_atomic and self._can_refuse(each.sink)]
         whole = refusing or [each for each in targets if each.options.max_removed]
         if whole and len({target.store.database for target in targets}) > 1:
             raise Failure(spanning(self.channel, whole[0]))
@@ -55,20 +79,53 @@ class WritePlan:
         is_wanted = bool(whole) or any(each.store.commits_whole_batch for each in targets)
         return is_wanted and not is_one_write(self.channel, [unit])
 
-    def _can_refuse(self, sink: str) -> bool:
-        return any(sink in each.targets and each.can_refuse(sink) for each in self.traits)
+    @cached_property
+    def _busy(self) -> list[str]:
+        """The sinks that have work, and whose tables are known."""
+        busy = {it.sink for unit in self.units.values() for it in _with_work(self.channel, unit)}
+        return [sink for sink in self._traits_of if sink in busy]
 
-    def _rows_meet(self, traits: TableTraits, sink: str) -> bool:
-        """Whether one row decides if another is refused, as a later one of the same key does."""
-        if traits.compares_rows(sink):
-            return True
-        store = traits.targets[sink].store
-        repeats = RepeatFinder(store, traits.tables[sink])
-        sinks = [name for name, each in traits.targets.items() if each.store.name == store.name]
-        for unit, name in product(self.units.values(), sinks):
-            for entries in unit.entries[name]:
-                repeats.add(entries)
-        return repeats.has_repeats()
+    def _sinks_that(self, test: Callable[[Target, LiveTable, Unit], bool]) -> list[str]:
+        """Every unit has all the gaps of its batch, so the first can stand for all."""
+        targets, traits = self.channel.targets, self._traits_of
+        return [
+            sink
+            for sink in self._busy
+            if test(targets[sink], traits[sink].tables[sink], next(iter(self.units)))
+        ]
+
+    def _can_refuse(self, sink: str) -> bool:
+        """Any of this batch's entries."""
+        traits = self._traits_of.get(sink)
+        if not (traits and traits.can_refuse(sink)):
+            return False
+        return traits.can_refuse_what_fits(sink) or not self._survey(sink).all_fit
+
+    def _passes(self, sink: str) -> bool:
+        """Another store of the table may have another key, or be reached by another URL."""
+        own, stores = self.channel.targets[sink].store, self.channel.targets.values()
+        is_shared = any(it.store.table == own.table and it.store.name != own.name for it in stores)
+        return not is_shared and self._survey(sink) == _Survey(has_repeats=False, all_fit=True)
+
+    def _survey(self, sink: str) -> _Survey:
+        traits = self._traits_of[sink]
+        name = traits.targets[sink].store.name
+        if name not in self._surveys:
+            targets = [each for each in traits.targets.values() if each.store.name == name]
+            self._surveys[name] = _survey(targets, traits.tables[sink], self.units.values())
+        return self._surveys[name]
+
+
+def _survey(targets: Sequence[Target], table: LiveTable, units: Collection[ReleaseUnit]) -> _Survey:
+    if any(objections(target.store, table) for target in targets):  # The write will say why.
+        return _Survey(has_repeats=True, all_fit=False)
+    repeats, all_fit = RepeatFinder(targets[0].store, table), True
+    for target in targets:
+        narrowing = Narrowing(target.store, table)
+        for entries in chain.from_iterable(unit.entries[target.sink] for unit in units):
+            repeats.add(entries)
+            all_fit = all_fit and narrowing.takes_all(entries)
+    return _Survey(repeats.has_repeats(), all_fit)
 
 
 def gaps_of(channel: Channel, verdict: Verdict) -> list[Gap]:

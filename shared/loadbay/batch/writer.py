@@ -59,6 +59,13 @@ class _Progress:
     refused: dict[str, pl.Series] = field(default_factory=dict)  # The `ROW` of entries, by sink.
 
 
+def _planned(plan: WritePlan) -> list[_Progress]:
+    return [
+        _Progress(unit, replace(name, is_vetted=plan.is_vetted), plan.is_staged(name))
+        for name, unit in plan.units.items()
+    ]
+
+
 class BatchWriter:
     def __init__(
         self,
@@ -104,9 +111,7 @@ class BatchWriter:
     async def to_stores(self, databases: Databases) -> None:
         failpoint("before-release")
         plan = await self._plan(databases)
-        self._units = [
-            _Progress(unit, name, plan.is_staged(name)) for name, unit in plan.units.items()
-        ]
+        self._units = await compute(self._entries.total(), partial(_planned, plan))
         waves, unfinished = plan.waves(), self._units
         try:
             while waves:
@@ -146,9 +151,7 @@ class BatchWriter:
             reads = (partial(databases.traits, each) for each in targets_by_database(channel))
             async with self._slots:  # So that a backlog does not all knock at a store that is down.
                 traits = [await patiently(read) for read in reads]
-        plan = WritePlan(channel, traits, units)
-        await compute(self._entries.total(), lambda: plan.is_in_order)
-        return plan
+        return WritePlan(channel, traits, units)
 
     def _name(self, unit: ReleaseUnit, gaps: Sequence[Gap]) -> Unit:
         def own(gap: Gap) -> Gap:
@@ -174,6 +177,9 @@ class BatchWriter:
                     chunk = Chunk(progress.name, sink, ordinal, entries, progress.is_staged)
                     writing = writes.create_task(self._write_chunk(progress, chunk))
                     writing.add_done_callback(lambda _: self._slots.release())
+                    # It takes the table's turn. Any that began with it would go one by one.
+                    if chunk.unit.is_vetted and not (ordinal or chunk.is_staged):
+                        await asyncio.wait([writing])
 
     async def _claim_slot(self, unit: ReleaseUnit, chunks: Iterator[Rows]) -> Rows:
         """The next chunk stays in the spool until it has a slot."""

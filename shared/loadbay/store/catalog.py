@@ -12,9 +12,10 @@ import orjson
 from loadbay.errors import Failure
 from loadbay.postgres import read_queries
 from loadbay.schema.types import Kind
-from loadbay.store.fit import as_written, misfits
+from loadbay.store.fit import as_written, objections
 from loadbay.store.modes import UPSERT
 from loadbay.store.names import TableName
+from loadbay.store.narrowing import Narrowing
 from loadbay.store.stores import Store, Target
 from loadbay.store.tables import (
     LINEAGE,
@@ -51,11 +52,21 @@ class TableTraits:
 
     def can_refuse(self, sink: str) -> bool:
         """Whether an all-or-nothing unit of several chunks must be one transaction."""
+        store, table = self.targets[sink].store, self.tables[sink]
+        return self.can_refuse_what_fits(sink) or Narrowing(store, table).is_needed
+
+    def can_refuse_what_fits(self, sink: str) -> bool:
+        """Even an entry whose values all fit their columns."""
         target, table = self.targets[sink], self.tables[sink]
         options, store = target.options, as_written(target.store, table)
         if options.allows != UPSERT or options.delete_when or store.commits_whole_batch:
             return True
-        return bool(misfits(store, table)) or not _takes_any_entry(store, table)
+        return bool(objections(store, table)) or not _takes_any_entry(store, table)
+
+    def shows_order(self, sink: str) -> bool:
+        """Whether it can be told afterwards in which order rows of distinct keys were written."""
+        table = self.tables[sink]
+        return table.has_triggers or table.draws_ids(self.targets[sink].store.columns.values())
 
     def compares_rows(self, sink: str) -> bool:
         """Whether the table may take a row or refuse it, depending on which others it has."""

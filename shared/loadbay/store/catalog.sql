@@ -1,9 +1,12 @@
 -- name: fingerprint
--- Any change to the table, a column, an index or a rule rewrites its catalog row, and so its `xmin`.
+-- Any change to the table, a column, an index, a trigger or a rule gives a catalog row a new `xmin`.
+-- A trigger of a partition may be on any table.
 SELECT concat(
     c.oid, ' ', c.xmin,
     ARRAY(SELECT xmin FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 ORDER BY attnum),
     ARRAY(SELECT xmin FROM pg_index WHERE indrelid = c.oid),
+    CASE WHEN c.relkind = 'p' THEN (SELECT count(*) || ' ' || max(oid) FROM pg_trigger)
+         WHEN c.relhastriggers THEN ARRAY(SELECT xmin FROM pg_trigger WHERE tgrelid = c.oid)::text END,
     CASE WHEN c.relhasrules THEN ARRAY(SELECT xmin FROM pg_rewrite WHERE ev_class = c.oid) END
 )
 FROM pg_class c WHERE c.oid = to_regclass($1)
@@ -14,14 +17,13 @@ SELECT
     obj_description(c.oid, 'pg_class') AS comment,
     c.relrowsecurity AS has_row_security,
     -- A rule on DELETE acts like a trigger. The types below are those of UPDATE and INSERT.
-    c.relhasrules OR EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND NOT tgisinternal)
-        AS has_triggers,
+    c.relhasrules OR cardinality(trigger_types) > 0 AS has_triggers,
     ARRAY(
         SELECT rulename::text FROM pg_rewrite WHERE ev_class = c.oid AND ev_type IN ('2', '3')
         ORDER BY 1
     ) AS write_rules,
     -- The bits are those of a row, of BEFORE and of INSERT.
-    EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND tgtype & 7 = 7) AS has_insert_trigger,
+    EXISTS (SELECT FROM unnest(trigger_types) AS type WHERE type & 7 = 7) AS has_insert_trigger,
     c.relkind = 'p' AS is_partitioned,
     EXISTS (SELECT FROM pg_constraint WHERE conrelid = c.oid AND contype = 'x') AS has_exclusion,
     EXISTS (
@@ -34,7 +36,13 @@ SELECT
             SELECT FROM pg_constraint WHERE conrelid = c.oid AND contype NOT IN ('p', 'u', 'n')
         ) AS is_plain,
     ARRAY(SELECT confrelid FROM pg_constraint WHERE conrelid = c.oid AND contype = 'f') AS parents
-FROM pg_class c WHERE c.oid = to_regclass($1) AND c.relkind IN ('r', 'p')
+FROM pg_class c, LATERAL (
+    SELECT ARRAY(
+        SELECT tgtype FROM pg_trigger WHERE NOT tgisinternal
+        AND (tgrelid = c.oid OR c.relkind = 'p' AND c.oid IN (SELECT pg_partition_ancestors(tgrelid)))
+    )
+) AS own_and_of_partitions (trigger_types)
+WHERE c.oid = to_regclass($1) AND c.relkind IN ('r', 'p')
 
 -- name: relatives
 -- This query and those below it are parts of the one above.

@@ -19,7 +19,7 @@ from loadbay.store.options import DELETES, SCOPE
 from loadbay.store.statements import Scratch, Statements, arrived_later, listed
 from loadbay.store.stores import Store, Target
 from loadbay.store.tables import LINEAGE, LiveTable
-from loadbay.store.turns import needs_comparing
+from loadbay.store.turns import is_ordered
 from loadbay.store.writes import Gap, Unit
 
 _NOTES = {"$entry": "int8", "$way": "int2", "$row": "int8"}
@@ -63,7 +63,7 @@ class Comparison:
         """The targets are sinks of one store."""
         self.targets, self._unit = targets, unit
         self.sql = sql = Statements(_joint_store(targets), table, targets[0].options.version)
-        self.is_ordered = any(needs_comparing(target, table, unit) for target in targets)
+        self.is_ordered = any(is_ordered(target, table, unit) for target in targets)
         self.ways = [way for target in targets for way in self._ways_of(target)]
         replacing = [each for each in targets if each.options.allows.removes_rows]
         self.replacing = [] if unit.terms.is_correction else replacing
@@ -104,9 +104,7 @@ class Comparison:
 
     def skips(self, way: Way) -> bool:
         """Whether an entry leaves an equal row alone."""
-        is_default = self.sql.store.has_history or not self.sql.has_lineage
-        chosen = way.target.options.unchanged
-        return chosen == "skip" or (is_default and not chosen) or not self.columns.updated
+        return way.target.skips_equal_rows(self.sql.has_lineage) or not self.columns.updated
 
     @property
     def is_worth_sifting(self) -> bool:
@@ -186,7 +184,7 @@ class Comparison:
         order = "" if self.is_ordered else f"ORDER BY {self.key_order}"
         entries = f'(SELECT * FROM {source} WHERE "$way" IS NOT NULL {order}) AS excluded'
         is_equal = " AND ".join(
-            ["true", *(self._equal(n, quote(n), self._old(n)) for n in self._settable)]
+            ["true", *(self.sql.equal(n, quote(n), self._old(n)) for n in self._settable)]
         )
         values = {
             "$action": (
@@ -392,7 +390,7 @@ class Comparison:
     @property
     def _is_present(self) -> str:
         has_marks = (
-            self._equal(
+            self.sql.equal(
                 name, f"{value}::{self.sql.table.type_sql[name]}", self.sql.stored_value(name)
             )
             for name, value in self._marks.items()
@@ -427,17 +425,11 @@ class Comparison:
 
     def _leaves(self, name: str) -> str:
         """Whether `excluded` leaves this column of `stored` as it is."""
-        is_equal = self._equal(name, f"excluded.{quote(name)}", self.sql.stored_value(name))
+        is_equal = self.sql.equal(name, f"excluded.{quote(name)}", self.sql.stored_value(name))
         return f"(NOT {self._sets(name)} OR {is_equal})"
 
     def _old(self, name: str) -> str:
         return f'"$old{self._values.index(name)}"'
-
-    def _equal(self, name: str, one: str, other: str) -> str:
-        """Text goes by its bytes, so that a change of case is a change in any collation."""
-        is_text = self.sql.types[name] in ("text", "varchar", "bpchar", "citext", "json")
-        form = '::text COLLATE "C"' if is_text else ""
-        return f"{one}{form} IS NOT DISTINCT FROM {other}{form}"
 
 
 def _nth(name: str, place: str) -> str:

@@ -64,18 +64,25 @@ def as_payload(columns: Iterable[pl.Series]) -> Payload:
 
 def as_json(columns: Iterable[pl.Series]) -> str:
     """Decimals are written as strings. So are floats, since JSON has no NaN or infinity."""
-    exact = [column.cast(pl.String) if column.dtype.is_float() else column for column in columns]
+    exact = [it.cast(pl.String) if it.dtype.is_float() else _spelt(it) for it in columns]
     return pl.DataFrame(exact).write_json()
 
 
 def _as_csv(frame: pl.DataFrame) -> bytes:
-    """Quotes tell an empty text from a null. The only bytes are those of a batch's id."""
-    spelt = frame.with_columns(pl.col(pl.Binary).bin.encode("hex"))
+    """Quotes tell an empty text from a null."""
+    spelt = pl.DataFrame(list(map(_spelt, frame)))
     return spelt.write_csv(include_header=False, quote_style="non_numeric").encode()
 
 
+def _spelt(values: pl.Series) -> pl.Series:
+    """The only bytes are those of a uuid."""
+    return values.bin.encode("hex") if values.dtype == pl.Binary else values
+
+
 def _exactly(values: pl.Series, wire_type: str) -> pl.Series:
-    """Binary COPY converts nothing, so each number takes exactly its column's type."""
+    """Binary COPY converts nothing, so each value takes exactly its column's type."""
+    if wire_type == "uuid":
+        return values.str.replace_all("-", "", literal=True).str.strip_chars("{}").str.decode("hex")
     if wire_type in _DTYPES:
         return values if values.dtype == _DTYPES[wire_type] else values.cast(_DTYPES[wire_type])
     is_whole = wire_type == "numeric" and values.dtype.is_integer()

@@ -12,14 +12,13 @@ from loadbay.schema.conform import lexical_text
 from loadbay.store.catalog import read_table
 from loadbay.store.lookup_definition import KEY_INDEX, ColumnUse, TableLookup, fitting
 from loadbay.store.names import quote
-from loadbay.store.tables import INTEGER_BITS, LiveTable
+from loadbay.store.tables import INTEGER_BITS, UUID_TEXT, LiveTable
 
 _DTYPES = {"int8": pl.Int64, "float8": pl.Float64, "text": pl.String}
 
 # The texts that these types read. Any other would end the query, and is not sent.
-_HEX = "[0-9a-fA-F]{4}(-?[0-9a-fA-F]{4}){7}"
 _READABLE = {
-    "uuid": rf"^({_HEX}|\{{{_HEX}\}})$",
+    "uuid": UUID_TEXT,
     "time": r"^(([01]?[0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9](\.[0-9]{1,6}0*)?)?|24:00(:00)?)$",
 }
 

@@ -9,22 +9,38 @@ import polars as pl
 
 from loadbay.schema.columns import ROW
 from loadbay.schema.types import MAX_DIGITS, Kind, ValueType
+from loadbay.store.fit import as_written
 from loadbay.store.stores import Store, Target
-from loadbay.store.tables import INTEGER_BITS, TEXT_TYPES, ColumnType, LiveTable, is_wide_enough
+from loadbay.store.tables import (
+    INTEGER_BITS,
+    TEXT_TYPES,
+    UUID_TEXT,
+    ColumnType,
+    LiveTable,
+    is_wide_enough,
+)
 
 
 class Narrowing:
     def __init__(self, store: Store, table: LiveTable) -> None:
         self._reasons: dict[str, pl.Expr] = {}
-        for field in store.record.fields:
+        self._not_null: list[str] = []  # Optional fields whose columns take no null.
+        for field in as_written(store, table).record.fields:
             column = table.columns[store.columns[field.name]]
-            if column.type and not is_wide_enough(column.type, field.type):
+            if column.not_null and field.optional and field.name not in store.key:
+                self._not_null.append(field.name)
+            if column.type and _is_narrower(column.type, field.type):
+                how = "" if column.type.name == "uuid" else " exactly"
                 reason = (
                     f"the column '{column.name}' of '{store.table}' is {column.type}, "
-                    f"which cannot hold this value of '{field.name}' exactly"
+                    f"which cannot hold this value of '{field.name}'{how}"
                 )
                 holds = _holds(column.type, field.type, pl.col(field.name))
                 self._reasons[field.name] = pl.when(~holds).then(pl.lit(reason))
+
+    @property
+    def is_needed(self) -> bool:
+        return bool(self._reasons or self._not_null)
 
     def reasons(self, entries: pl.DataFrame) -> pl.Series | None:
         """Null for each entry that fits. None where all of them do."""
@@ -33,6 +49,11 @@ class Narrowing:
             return None
         found = entries.select(pl.coalesce(reasons)).to_series()
         return found if found.null_count() < len(found) else None
+
+    def takes_all(self, entries: pl.DataFrame) -> bool:
+        """Nor is any value null where its column is NOT NULL."""
+        lacks_value = any(entries[name].has_nulls() for name in self._not_null)
+        return not lacks_value and self.reasons(entries) is None
 
     def split(self, entries: pl.DataFrame) -> tuple[pl.DataFrame, list[tuple[int, str]]]:
         """The entries that fit, and the `ROW` and the reason of each other one."""
@@ -53,6 +74,10 @@ def unfit_marks(target: Target, table: LiveTable) -> Iterator[str]:
             yield f"'missing' sets '{name}' to null, but its column is NOT NULL."
 
 
+def _is_narrower(column: ColumnType, type: ValueType) -> bool:
+    return column.name == "uuid" or not is_wide_enough(column, type)
+
+
 def _holds(column: ColumnType, type: ValueType, value: pl.Expr) -> pl.Expr:
     if type.kind in (Kind.INT, Kind.DECIMAL):
         scale = type.scale if type.kind is Kind.DECIMAL else 0
@@ -61,6 +86,8 @@ def _holds(column: ColumnType, type: ValueType, value: pl.Expr) -> pl.Expr:
         return value.cast(pl.Float32).cast(pl.String).cast(pl.Float64) == value
     if column.name in TEXT_TYPES:
         return value.str.len_chars() <= column.sizes[0]
+    if column.name == "uuid":
+        return value.str.contains(UUID_TEXT)
     if column.name == "time":
         return ~value.str.contains(rf"\.[0-9]{{{column.sizes[0]}}}0*[1-9]")
     microseconds: int = 10 ** (6 - column.sizes[0])

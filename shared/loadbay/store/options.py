@@ -73,7 +73,7 @@ class WriteOptions(Config):
 
     @property
     def writes_whole_rows(self) -> bool:
-        """Whether an entry becomes its row, whatever that held before."""
-        is_partial = self.absent == "keep" or self.insert_only or self.unchanged == "skip"
+        """Whether an entry gives its row all of its values, whatever that held before."""
+        is_partial = self.absent == "keep" or self.insert_only
         removes = self.allows.removes_rows or self.delete_when
         return self.allows.adds_rows and not (is_partial or removes)

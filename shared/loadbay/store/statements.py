@@ -108,6 +108,12 @@ class Statements:
         search = f"SELECT FROM {self.stored} WHERE {self.same_key} AND {condition}"
         return f"EXISTS ({search} OFFSET 0 {lock})"
 
+    def equal(self, name: str, one: str, other: str) -> str:
+        """Text goes by its bytes, so that a change of case is a change in any collation."""
+        is_text = self.types[name] in (*TEXT_TYPES, "citext", "json")
+        form = '::text COLLATE "C"' if is_text else ""
+        return f"{one}{form} IS NOT DISTINCT FROM {other}{form}"
+
     def sortable(self, name: str) -> str:
         """Text goes by its bytes, as in a sorted chunk, so that all writers agree on an order."""
         return quote(name) + ('::text COLLATE "C"' if self.wire_types[name] == "text" else "")

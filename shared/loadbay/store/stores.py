@@ -100,10 +100,19 @@ class Target:
     @property
     def is_order_sensitive(self) -> bool:
         """So is any write to a table without lineage, and one that keeps what a file lacks."""
-        return self.options.allows != UPSERT or self.needs_comparing
+        return self.options.allows != UPSERT or not self.goes_by_lineage
 
     @property
     def needs_comparing(self) -> bool:
-        """Whether the package asks for more than each row's lineage can decide."""
-        store = self.store
-        return not self.options.writes_whole_rows or store.lineage is False or store.has_history
+        """Whether the package asks for more than an upsert can do."""
+        return not self.options.writes_whole_rows or self.store.has_history
+
+    @property
+    def goes_by_lineage(self) -> bool:
+        """Whether every entry stamps its row, so that the stamps can decide which one wins."""
+        is_stamped = self.store.lineage is not False and self.options.unchanged != "skip"
+        return is_stamped and not self.needs_comparing
+
+    def skips_equal_rows(self, has_lineage: bool) -> bool:
+        is_default = self.store.has_history or not has_lineage
+        return self.options.unchanged == "skip" or (is_default and not self.options.unchanged)

@@ -1,5 +1,6 @@
 """One model of a table, from migrations or the catalog, and which types hold which values."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from math import inf
 
@@ -10,12 +11,14 @@ from loadbay.store.names import BATCH_COLUMN, ROW_COLUMN, TableName
 INTEGER_BITS = {"int2": 16, "int4": 32, "int8": 64}
 TEXT_TYPES = ("text", "varchar", "bpchar")
 # These read their value from text, and refuse the row where they cannot.
-PARSED_TYPES = ("enum", "citext", "uuid", "time", "json", "jsonb")
+PARSED_TYPES = ("enum", "citext", "time", "json", "jsonb")
+_HEX = "[0-9a-fA-F]{4}(-?[0-9a-fA-F]{4}){7}"
+UUID_TEXT = rf"^({_HEX}|\{{{_HEX}\}})$"  # All that PostgreSQL reads as one.
 
 _DIGITS_NEEDED = {16: 5, 32: 10, 64: 19}
 _LONGEST_VARCHAR = 10_485_760
 _TYPES_OF_KIND = {
-    Kind.STRING: (*TEXT_TYPES, *PARSED_TYPES),
+    Kind.STRING: (*TEXT_TYPES, *PARSED_TYPES, "uuid"),
     Kind.INT: (*INTEGER_BITS, "numeric"),
     Kind.DECIMAL: (*INTEGER_BITS, "numeric"),
     Kind.FLOAT: ("float8",),
@@ -121,6 +124,10 @@ class LiveTable(Table):
     @property
     def refers_to_itself(self) -> bool:
         return self.oid in self.parents
+
+    def draws_ids(self, written: Collection[str]) -> bool:
+        """Whether a new row takes a number from a sequence, for a column besides these."""
+        return any("nextval(" in it for name, it in self.defaults.items() if name not in written)
 
 
 def natural_type(value: ValueType) -> ColumnType:

@@ -14,8 +14,8 @@ _CHECK = "SELECT batch_id, control_id FROM loadbay.check_turn($1, $2, $3, $4, $5
 
 
 def needs_comparing(target: Target, table: LiveTable, unit: Unit) -> bool:
-    """Whether the sink's entries must be set against the stored rows all at once, and in order."""
-    if target.needs_comparing or not table.has_lineage or unit.terms.is_correction:
+    """Whether only the staged path can write the sink's entries, and only all at once."""
+    if target.needs_comparing or unit.terms.is_correction:
         return True
     # Chunk by chunk, a gap can only be left out of the updates. It cannot take a column's default.
     return any(
@@ -23,6 +23,12 @@ def needs_comparing(target: Target, table: LiveTable, unit: Unit) -> bool:
         or any(target.store.columns.get(name) in table.defaults for name in gap.kept)
         for gap in unit.gaps_of(target.sink)
     )
+
+
+def is_ordered(target: Target, table: LiveTable, unit: Unit) -> bool:
+    """Whether, of two entries for one row, the one that is written last would win."""
+    goes_by_lineage = target.goes_by_lineage and table.has_lineage
+    return not goes_by_lineage or needs_comparing(target, table, unit)
 
 
 def takes_turn(target: Target, table: LiveTable, unit: Unit) -> bool:

@@ -193,26 +193,22 @@ class Writer:
         allowed: Strategy | None,
     ) -> Outcome:
         unit = write.unit
-        compared = [each for each in tables if turns.needs_comparing(each, tables[each], unit)]
-        if compared and isinstance(write, Chunk) and write.ordinal:
-            raise Failure(
-                f"The table '{compared[0].store.table}' changed during the load, so the batch may "
-                "be partly written. Replay the batch."
-            )
-        # The changes of two stores to one table can only be told apart if made one by one.
-        shares = len({each.store.table for each in tables}) < len(
-            {each.store.name for each in tables}
-        )
+        needs_all = turns.needs_comparing if unit.is_vetted else turns.is_ordered
+        for target in tables if isinstance(write, Chunk) and write.ordinal else ():
+            if needs_all(target, tables[target], unit):
+                raise Failure(
+                    f"The table '{target.store.table}' changed during the load, so the batch may "
+                    "be partly written. Replay the batch."
+                )
         if not tables:
             outcome = Outcome()
-        elif allowed and not compared and not (unit.terms.is_preview and shares):
+        elif allowed and (upserts := direct.upserts_for(connection, write, tables)):
             await turns.check_turns(connection, unit, tables)
-            upserts = [direct.upsert_for(*it, *unit.gaps_of(it[0].sink)) for it in tables.items()]
             is_watched = unit.terms.is_preview
             async with staged.watching(connection, write, tables) if is_watched else nullcontext():
                 outcome = await direct.write_entries(connection, write, upserts, allowed)
         else:
-            # A new foreign key or trigger leaves a table's fingerprint as it was.
+            # A foreign key between other tables leaves this one's fingerprint as it was.
             fresh = {target: await existing_table(connection, target.store) for target in tables}
             outcome = await staged.write_entries(connection, write, fresh)
         _check_nothing_is_missing(write, outcome)

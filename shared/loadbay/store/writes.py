@@ -51,6 +51,8 @@ class Unit:
     scope: RejectScope
     terms: WriteTerms = NO_TERMS
     gaps: tuple[Gap, ...] = ()  # All that the batch has, each with only this unit's documents.
+    # Where order decides, the batch is known to reach no row twice, and its values to fit.
+    is_vetted: bool = False
 
     @property
     def stamp(self) -> UUID:
