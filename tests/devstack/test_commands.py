@@ -147,6 +147,17 @@ def test_down_stops_everything_and_keeps_the_data(own):
     assert own.query("SELECT count(*) FROM call_log")[0][0] == 4
 
 
+def test_catching_up_starts_the_stacks_servers_and_no_service(own):
+    own.cli("down").check_returncode()
+    assert own.cli("catch-up").stdout == "Batches to load again: 0\nStart the services now.\n"
+    assert list(pids(own)) == ["postgres", "kafka"]
+
+
+def test_catching_up_without_a_stack_names_its_settings(unstarted):
+    refused = unstarted.cli("catch-up")
+    assert refused.returncode == 2 and "LOADBAY_KAFKA_BOOTSTRAP" in refused.stderr
+
+
 def test_existing_servers_are_used_instead(fleet):
     assert [process.name for process in fleet.processes()] == NAMES[2:]
     assert fleet.database_url == fleet.env["LOADBAY_DATABASE_URL"]

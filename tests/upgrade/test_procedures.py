@@ -13,7 +13,7 @@ from tests.chaos.live import CHANNELS
 from tests.faults.traps import FrailFleet, Traps
 from tests.fleet import Fleet, create_database
 from tests.model.inventory import Inventory, as_csv, wrong_outcomes
-from tests.topics import consume
+from tests.topics import administer, consume
 from tests.upgrade.procedures import shell, steps
 
 SIX = numbered(6, "new")
@@ -200,6 +200,27 @@ def test_catching_up_names_what_no_upload_can_put_right(fleet):
         "is abandoned, and rows that it had written are gone.",
     ]
     assert f"{later} on {accounts.name} is lacking" in shell(fleet, "loadbay catch-up --anyway")
+
+
+def test_a_batch_whose_upload_is_lost_stays_loaded(fleet, kafka_bootstrap):
+    accounts = fleet.accounts().deploy()
+    fleet.back_up_stores()
+    lost = accounts.load(SIX)["batchId"]
+    shell(fleet, "loadbay down")
+    uploads = fleet.env["LOADBAY_KAFKA_TOPIC_PREFIX"] + "uploads"
+    administer(kafka_bootstrap, lambda admin: admin.delete_topics([uploads]))
+    fleet.revive()
+    kept = accounts.load([(0, "later")])["batchId"]
+    shell(fleet, "loadbay down")
+    fleet.restore_stores()
+
+    refused = fleet.cli("catch-up")
+
+    assert refused.returncode == 1
+    assert f"{lost} on {accounts.name} is lacking, and its upload is no longer" in refused.stderr
+    shell(fleet, "loadbay catch-up --anyway && loadbay up")
+    assert [fleet.wait(batch_id)["status"] for batch_id in (lost, kept)] == ["loaded", "loaded"]
+    assert accounts.rows() == [(0, "later")]
 
 
 @pytest.mark.slow

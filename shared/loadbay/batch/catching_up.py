@@ -3,14 +3,14 @@
 Each keeps its generation, so the ledgers know every chunk that survived, in whichever database.
 """
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass, field
 from uuid import UUID
 
 from msgspec import UNSET
 
 from loadbay.batch.databases import Databases, by_database
-from loadbay.control.batch import Batch, Counts, Generation
+from loadbay.control.batch import Batch, Counts, Generation, Seal
 from loadbay.control.batches import read_batch
 from loadbay.control.control import Control
 from loadbay.control.lifecycle import Event, State
@@ -29,8 +29,15 @@ class Survey:
 
 
 class CatchUp:
-    def __init__(self, control: Control, databases: Databases) -> None:
-        self._control, self._databases = control, databases
+    def __init__(
+        self,
+        control: Control,
+        databases: Databases,
+        is_kept: Callable[[UUID, Seal], Awaitable[bool]],
+    ) -> None:
+        """`is_kept` says whether Kafka still has an upload."""
+        self._control, self._databases, self._is_kept = control, databases, is_kept
+        self._kept_from: dict[int | None, UUID] = {}  # By partition, an upload that is there.
 
     async def survey(self) -> Survey:
         """Holds every batch that is not past retention against the ledgers."""
@@ -40,6 +47,10 @@ class CatchUp:
                 found.obstacles.append(f"Batch {batch.id} on {batch.channel} {obstacle}")
                 continue
             is_lacking = batch.is_loaded and batch.has_upload and await self._lacks(batch, batch)
+            if is_lacking and not await self._is_in_kafka(batch):
+                obstacle = "is lacking, and its upload is no longer in Kafka."
+                found.obstacles.append(f"Batch {batch.id} on {batch.channel} {obstacle}")
+                continue
             if is_lacking:
                 found.lacking.append(batch)
             if (is_lacking or _is_open(batch)) and await self._has_lost_its_lookups(batch):
@@ -74,6 +85,17 @@ class CatchUp:
                 if await self._lacks(batch, result):
                     return f"is {batch.state.status}, and rows that it had written are gone."
         return None
+
+    async def _is_in_kafka(self, batch: Batch) -> bool:
+        """Kafka loses the older uploads first, so it is not asked about each of thousands."""
+        owner = await self._control.batches.get(batch.run.stamp)
+        if not (owner and owner.seal):
+            return False
+        if (kept := self._kept_from.get(owner.seal.partition)) and kept <= owner.id:
+            return True
+        if is_kept := await self._is_kept(owner.id, owner.seal):
+            self._kept_from[owner.seal.partition] = owner.id
+        return is_kept
 
     async def _lacks(self, batch: Batch, result: Generation) -> bool:
         recorded = _entries_stored(result.summary.counts)

@@ -1,16 +1,23 @@
 """The command that follows the restore of a store's database."""
 
+import os
+from functools import partial
 from typing import Annotated
 
 import typer
 
 from loadbay.cli.output import REFUSED, UNREACHABLE, WRONG_USAGE, stop
+from loadbay.devstack.home import StackError
 
 commands = typer.Typer()
 
 _ANYWAY = (
     "Nothing was changed. Restore to another point, or pass --anyway and see to these batches "
     "yourself."
+)
+_NO_SETTINGS = (
+    "This needs the services' own settings, such as LOADBAY_DATABASE_URL and "
+    "LOADBAY_KAFKA_BOOTSTRAP, and their secrets."
 )
 
 
@@ -33,6 +40,7 @@ def catch_up(
     from loadbay.errors import Failure, Outage
     from loadbay.kafka.offsets import drop_work_in_flight
     from loadbay.kafka.settings import KafkaSettings
+    from loadbay.kafka.uploads import is_kept
     from loadbay.service.logs import configure_logs
     from loadbay.service.settings import Settings
 
@@ -40,7 +48,7 @@ def catch_up(
         databases = Databases(url, 1)
         try:
             async with ControlDatabase.open(url, 1) as database:
-                catching_up = CatchUp(Control(database), databases)
+                catching_up = CatchUp(Control(database), databases, partial(is_kept, kafka))
                 survey = await catching_up.survey()
                 for batch in survey.lacking:
                     print(f"Batch {batch.id} on {batch.channel} is lacking.")
@@ -58,9 +66,12 @@ def catch_up(
             databases.close()
 
     try:
+        os.environ.update(_local_environment())
         settings, kafka = Settings(), KafkaSettings()  # type: ignore[call-arg]
     except ValidationError:
-        stop(WRONG_USAGE, "This needs the services' own LOADBAY_* settings, and their secrets.")
+        stop(WRONG_USAGE, _NO_SETTINGS)
+    except (StackError, OSError) as error:
+        stop(UNREACHABLE, error)
     configure_logs("catch-up", "error")
     try:
         asyncio.run(run(settings.database_url.get_secret_value(), kafka))
@@ -68,3 +79,14 @@ def catch_up(
         stop(REFUSED, failure)
     except Outage as outage:
         stop(UNREACHABLE, outage)
+
+
+def _local_environment() -> dict[str, str]:
+    """That of the local stack's services, unless another fleet is named."""
+    from loadbay.devstack.stack import REPLACED_BY, Stack
+
+    stack = Stack()
+    is_named = any(map(os.environ.get, REPLACED_BY.values()))
+    if is_named or not stack.has_own_servers:
+        return {}
+    return stack.start_servers() | {name: value for name, value in os.environ.items() if value}

@@ -46,16 +46,16 @@ class Service(processes.Member):
         inherited.pop("LOADBAY_METRICS_PORT", None)
         # -P keeps files in the working folder from being imported.
         command = [sys.executable, "-P", "-m", "loadbay", "serve", name_of(self.label)]
-        return self.spawn(command, env=inherited | self._environment(), cwd=self.home)
+        return self.spawn(command, env=inherited | self.environment(), cwd=self.home)
 
     def is_ready(self) -> bool:
         return self.answers("/health/ready")
 
     def is_outdated(self, process: psutil.Process) -> bool:
-        wanted, actual = self._environment(), processes.environment_of(process)
+        wanted, actual = self.environment(), processes.environment_of(process)
         return any(wanted.get(name) != actual.get(name) for name in wanted | settings_in(actual))
 
-    def _environment(self) -> dict[str, str]:
+    def environment(self) -> dict[str, str]:
         state = self.state
         defaults = {
             "LOADBAY_HOST": LOOPBACK,

@@ -40,6 +40,12 @@ class Stack:
     def state(self) -> State:
         return home.read_state(self.home)
 
+    @property
+    def has_own_servers(self) -> bool:
+        """Whether it has run both, and is not using others now."""
+        state = self.state
+        return all(it in state.ports and REPLACED_BY[it] not in state.settings for it in SERVERS)
+
     def up(
         self,
         environment: Mapping[str, str] = os.environ,
@@ -72,6 +78,10 @@ class Stack:
             supervisor.assign_ports(members)
             supervisor.bring_up(members)
             return state
+
+    def start_servers(self) -> dict[str, str]:
+        """Starts PostgreSQL and Kafka alone, and gives the settings and secrets of a service."""
+        return Service("decode", self.home, self.start(*SERVERS)).environment()
 
     def expect_secrets(self, references: Iterable[str]) -> None:
         """For a package deployed later: keeps what intake has, and lets `up` supply the rest."""
