@@ -178,7 +178,8 @@ class BatchWriter:
                     writing = writes.create_task(self._write_chunk(progress, chunk))
                     writing.add_done_callback(lambda _: self._slots.release())
                     # It takes the table's turn. Any that began with it would go one by one.
-                    if chunk.unit.is_vetted and not (ordinal or chunk.is_staged):
+                    is_first = progress is self._units[0] and not ordinal
+                    if is_first and chunk.unit.is_vetted and not chunk.is_staged:
                         await asyncio.wait([writing])
 
     async def _claim_slot(self, unit: ReleaseUnit, chunks: Iterator[Rows]) -> Rows:
