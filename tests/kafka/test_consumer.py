@@ -6,6 +6,7 @@ from uuid import uuid4
 
 import psutil
 import pytest
+from aiokafka.consumer.fetcher import Fetcher
 
 from loadbay.control.batch import BatchRun
 from loadbay.kafka import clients
@@ -98,6 +99,26 @@ async def test_a_rebalance_moves_only_the_work_of_partitions_that_move(producer,
                 pass
             assert taken_over == (b"first half", True)
             assert first.empty()
+
+
+async def test_a_client_whose_fetcher_swallows_its_cancellation_still_closes(producer, monkeypatch):
+    fetch, kafka, before = Fetcher._fetch_requests_routine, producer.settings, asyncio.all_tasks()
+
+    async def fetch_on(fetcher):  # In aiokafka this takes a race, which no test can arrange.
+        await fetch(fetcher)
+        await asyncio.Future()
+
+    monkeypatch.setattr(Fetcher, "_fetch_requests_routine", fetch_on)
+    monkeypatch.setattr(clients, "STOP_SECONDS", 0.1)
+
+    async with clients.consuming(kafka, kafka.name("group")) as client:
+        client.subscribe([kafka.name(RECORDS)])
+        while not client.assignment():
+            await asyncio.sleep(0.01)
+
+    async with asyncio.timeout(HANG_SECONDS):
+        while left := asyncio.all_tasks() - before:
+            await asyncio.wait(left)
 
 
 async def test_a_client_that_is_slow_to_leave_its_group_leaves_no_task_behind(

@@ -44,9 +44,18 @@ async def consuming(
 
 async def _stop(client: AIOKafkaConsumer) -> None:
     """One that is slow to leave its group is not cut short, or its tasks and sockets would stay."""
-    stopping = asyncio.create_task(client.stop())
+    stopping = asyncio.create_task(_close(client))
     _stopping.add(stopping)
     stopping.add_done_callback(_stopping.discard)
     await asyncio.wait([stopping], timeout=STOP_SECONDS)
     if not stopping.done():
         client.unsubscribe()  # Its listener may go on to serve another client.
+
+
+async def _close(client: AIOKafkaConsumer) -> None:
+    """aiokafka's fetcher swallows a cancellation that comes just as it loses its partitions."""
+    closing = asyncio.create_task(client.stop())
+    while not (await asyncio.wait([closing], timeout=STOP_SECONDS))[0]:
+        if client._fetcher:  # It has no public handle.
+            client._fetcher._fetch_task.cancel()
+    await closing
