@@ -145,6 +145,8 @@ def test_a_store_that_is_down_holds_up_only_its_own_channel(accounts, postgres_u
     assert fleet.request("GET", "/health/ready").status == 200
     assert Accounts(fleet, tmp_path).deploy().load([(1, "new")])["status"] == "loaded"
     assert fleet.request("GET", f"/batches/{waiting}").json()["status"] == "loading"
+    *_, reason = fleet.cli("batches", waiting).stdout.splitlines()
+    assert reason.startswith(f"The store '{accounts.name}' is down.") and "connections" in reason
     query(postgres_url, f"ALTER DATABASE {database} CONNECTION LIMIT -1")
     assert fleet.wait(waiting)["counts"] == counts(60_000)
     assert query(url, f"SELECT count(*) FROM {accounts.name}")[0][0] == 60_000

@@ -31,6 +31,7 @@ from loadbay.cli.output import (
     print_batch,
     print_batches,
     print_changes,
+    print_outages,
     stop,
 )
 
@@ -121,7 +122,10 @@ def batches(
 
     with connected(url, key) as client:
         if batch_id:
-            return _show(client.batch(batch_id), as_json)
+            _show(batch := client.batch(batch_id), as_json)
+            if batch.status in ("validating", "loading") and not as_json:
+                print_outages(client.request("GET", "/status"), batch.data["channel"])
+            return None
         wanted = {"channel": channel, "status": status, "file": file, "from": since, "to": until}
         page = client.request("GET", with_query("/batches", limit=limit, **wanted))
     return print(json.dumps(page, indent=2)) if as_json else print_batches(page["items"])

@@ -109,6 +109,16 @@ def print_batch(
         print_changes(changes[:SHOWN_CHANGES], batch)
 
 
+def print_outages(status: dict[str, Any], channel: str) -> None:
+    """Of the parts that a batch of this channel needs."""
+    stores = [store for store in status["stores"] if channel in store["channels"]]
+    kinds = {"server": status["servers"], "service": status["services"], "store": stores}
+    for kind, parts in kinds.items():
+        for part in (part for part in parts if part["status"] == "DOWN"):
+            said = f"The {kind} '{part['name']}' is down. {part.get('problem') or ''}"
+            print(plain(said.rstrip()))
+
+
 def print_changes(changes: list[Change], batch: Batch) -> None:
     """A line for each column that differs, or one for a row that comes or goes."""
     rows: list[list[object]] = []
