@@ -140,10 +140,7 @@ class Bench:
 
         return Way(load, file, TABLES.get(name, name) if command == "run" else None)
 
-    def baseline(
-        self,
-        file,
-    ):
+    def baseline(self, file):
         self._create(table := "baseline_log", "calls")
         psql = [_psql(self.fleet), self.fleet.database_url, "-q", "-f", BASELINE]
 

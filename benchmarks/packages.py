@@ -13,6 +13,7 @@ PARTITIONS = " PARTITION BY HASH (entry_id);" + "".join(
     f"CREATE TABLE call_log_{n} PARTITION OF call_log FOR VALUES WITH (MODULUS 8, REMAINDER {n});"
     for n in range(8)
 )
+SERIAL_ID = "ALTER TABLE call_log ADD id bigserial PRIMARY KEY;"
 CHECK = "ALTER TABLE call_log ADD CHECK (duration_seconds >= 0);"
 
 PIPELINE = "pipelines/cdr-load.yaml"
@@ -152,6 +153,8 @@ EDITS = {
     "updating": _with(["mode: update"], ["lineage: false"]),
     "skipping": _with(["unchanged: skip"]),
     "forgetful": _with(store=["lineage: false"]),
+    "numbered": _with(store=["lineage: false"])
+    | {MIGRATION: lambda text: text.replace("PRIMARY KEY", "NOT NULL UNIQUE") + SERIAL_ID + CHECK},
     "remembering": _with(store=["lineage: false", "history: true"]),
     "whole": _with(store=["commit: batch"]),
     "looking_up": {

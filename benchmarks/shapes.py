@@ -26,6 +26,7 @@ def without_lineage(bench):
     csv, earlier = bench.files.csv, bench.files.earlier
     yield against_scripts(bench, "No lineage, new keys", "forgetful", csv)
     yield against_scripts(bench, "No lineage, every row changed", "forgetful", csv, before=earlier)
+    yield against_scripts(bench, "No lineage, a serial id and a check", "numbered", csv)
 
 
 def odd_files(bench):

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import duckdb
 from duckdb_extensions import import_extension
-from upserts import FIELDS, PATTERNS, merge, of
+from upserts import FIELDS, PATTERNS, WRITTEN, merge, of
 
 MAX_REMOVED = 0.05
 COLUMNS = {  # Each with its type, and its width in a fixed-width file.
@@ -56,7 +56,7 @@ def checked(path):
                     AND chargeAmount >= 0
                     AND coalesce(rateCode, 'FLAT') IN ('PEAK', 'OFFPEAK', 'FLAT')
                    THEN true ELSE error('a bad row') END
-    ) AS sent (entry_id, {", ".join(FIELDS)})"""
+    ) AS sent ({WRITTEN})"""
 
 
 def in_postgres(statements):
@@ -64,7 +64,7 @@ def in_postgres(statements):
 
 
 def upsert(sent):
-    in_postgres(f"CREATE UNLOGGED TABLE staged (LIKE {table})")
+    in_postgres(f"CREATE UNLOGGED TABLE staged AS SELECT {WRITTEN} FROM {table} WITH NO DATA")
     db.execute(f"CALL pg_clear_cache(); INSERT INTO pg.staged FROM {sent}")
     in_postgres(f"{merge(table, 'staged')}; DROP TABLE staged")
 

@@ -4,6 +4,7 @@ FIELDS = (
     *("subscriber", "counterparty", "started_at", "duration_seconds"),
     *("bearing", "cell_site", "rated_amount", "billable"),
 )
+WRITTEN = ", ".join(("entry_id", *FIELDS))
 PATTERNS = {
     "recordId": r"^CDR-[0-9]{4,12}$",
     "msisdn": r"^\+[0-9]{8,15}$",
@@ -21,4 +22,4 @@ def merge(table, rows, only_changed=False):
     return f"""
         MERGE INTO {table} AS stored USING {rows} AS sent ON stored.entry_id = sent.entry_id
         WHEN MATCHED {differs} THEN UPDATE SET ({", ".join(FIELDS)}) = ({of("sent")})
-        WHEN NOT MATCHED THEN INSERT VALUES (sent.entry_id, {of("sent")})"""
+        WHEN NOT MATCHED THEN INSERT ({WRITTEN}) VALUES (sent.entry_id, {of("sent")})"""
