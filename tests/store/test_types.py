@@ -94,6 +94,20 @@ async def test_values_are_stored_exactly(db, columns, size):
                     assert shown == cell[1] if isinstance(cell, tuple) else value == cell
 
 
+@pytest.mark.parametrize(
+    ("column", "field", "cells"), [it for it in (*COLUMNS, *CAST_COLUMNS) if it[0] != "json"]
+)
+async def test_a_stored_key_of_any_type_burns_no_id(db, monkeypatch, column, field, cells):
+    monkeypatch.setattr("loadbay.store.direct.SMALL_CHUNK_ROWS", 0)
+    table = f"CREATE TABLE item (part int, id {column}, n serial, PRIMARY KEY (id, part))"
+    target = await db.target({"id": field, "part": INT}, TYPES, table, key=("id", "part"))
+    for part, cell in enumerate(cells[:6]):
+        key = cell[0] if isinstance(cell, tuple) else cell
+        await db.load(target, [(key, part)])
+        await db.load(target, [(key, -1 - part), (key, part)])
+    assert await db.rows("n") == [(n + 1,) for n in range(2 * len(cells[:6]))]
+
+
 @pytest.mark.parametrize("size", [SMALL_CHUNK_ROWS, 1000])
 async def test_a_moment_does_not_depend_on_the_zone_of_the_session(db, size):
     target = await db.target({"id": INT, "at": MOMENT})

@@ -96,10 +96,11 @@ class WritePlan:
 
     def _can_refuse(self, sink: str) -> bool:
         """Any of this batch's entries."""
-        traits = self._traits_of.get(sink)
-        if not (traits and traits.can_refuse(sink)):
+        if not (traits := self._traits_of.get(sink)):
             return False
-        return traits.can_refuse_what_fits(sink) or not self._survey(sink).all_fit
+        return traits.can_refuse_what_fits(sink) or (
+            traits.is_narrower(sink) and not self._survey(sink).all_fit
+        )
 
     def _passes(self, sink: str) -> bool:
         """Another store of the table may have another key, or be reached by another URL."""

@@ -51,9 +51,12 @@ class TableTraits:
     tables: dict[str, LiveTable]  # Both are by sink.
 
     def can_refuse(self, sink: str) -> bool:
-        """Whether an all-or-nothing unit of several chunks must be one transaction."""
-        store, table = self.targets[sink].store, self.tables[sink]
-        return self.can_refuse_what_fits(sink) or Narrowing(store, table).is_needed
+        """Whether the table could refuse some entry, if only for a value that does not fit."""
+        return self.can_refuse_what_fits(sink) or self.is_narrower(sink)
+
+    def is_narrower(self, sink: str) -> bool:
+        """Whether some column cannot hold every value of its field."""
+        return Narrowing(self.targets[sink].store, self.tables[sink]).is_needed
 
     def can_refuse_what_fits(self, sink: str) -> bool:
         """Even an entry whose values all fit their columns."""

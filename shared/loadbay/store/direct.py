@@ -1,7 +1,7 @@
 """The direct path: an upsert, chunk by chunk. A refusal of any row is raised."""
 
 from collections.abc import Mapping, Sequence
-from enum import Flag, auto
+from enum import Enum, auto
 from functools import partial
 from math import ceil
 from random import Random
@@ -12,7 +12,7 @@ import polars as pl
 
 from loadbay.schema.columns import ROW
 from loadbay.store import ledger
-from loadbay.store.encoding import Payload, as_json, as_payload, wire_columns
+from loadbay.store.encoding import Payload, as_json, as_json_columns, as_payload, wire_columns
 from loadbay.store.names import BATCH_COLUMN, ROW_COLUMN
 from loadbay.store.repeats import RepeatFinder
 from loadbay.store.stores import Target
@@ -30,13 +30,12 @@ _RUN_BY_INDEX = "SELECT loadbay.run_by_index($1, $2)"
 _FIRST_SOUND_MERGE = {15: 15, 16: 11, 17: 7}
 
 
-class Strategy(Flag):
-    """Quickest first. COPY and MERGE fail with a unique violation where a key is a surprise."""
+class Strategy(Enum):
+    """Quickest first. A write falls back on a later one where an earlier one fails."""
 
-    COPY = auto()  # Into the table itself, where the chunk's keys look new.
-    MERGE = auto()
-    UPSERT = auto()  # `INSERT … ON CONFLICT`, for which an ordered write takes MERGE again.
-    ANY = COPY | MERGE | UPSERT
+    OPTIMISTIC = auto()  # COPY or MERGE. A key that comes as a surprise is a unique violation.
+    CAUTIOUS = auto()  # `INSERT … ON CONFLICT`, or MERGE once more where the write is ordered.
+    STAGED = auto()
 
 
 class NeedsStaging(Exception):
@@ -55,7 +54,7 @@ class _Winners(NamedTuple):
     entry_count: int
     row_count: int
     rows: Payload | str
-    sample_keys: str = ""  # As JSON, from rows spread over the chunk.
+    sample_keys: str = ""  # As JSON. All of them, where a failed COPY would leave a trace.
 
 
 def upserts_for(
@@ -86,7 +85,7 @@ async def write_entries(
     connection: asyncpg.Connection,
     write: Chunk | Apply,
     upserts: Sequence[Upsert],
-    allowed: Strategy,
+    strategy: Strategy,
 ) -> Outcome:
     outcome = Outcome()
     for upsert in upserts:
@@ -94,20 +93,21 @@ async def write_entries(
         async for winners in ledger.chunks(connection, write, sink, encode):
             if winners is None:
                 raise NeedsStaging
-            done = await _send(connection, upsert, winners, allowed)
+            done = await _send(connection, upsert, winners, strategy)
             superseded = winners.entry_count - done.written
             outcome += Outcome.of(sink, superseded=superseded, **done._asdict())
     return outcome
 
 
 async def _send(
-    connection: asyncpg.Connection, upsert: Upsert, winners: _Winners, allowed: Strategy
+    connection: asyncpg.Connection, upsert: Upsert, winners: _Winners, strategy: Strategy
 ) -> _Done:
     rows, is_small = winners.rows, isinstance(winners.rows, str)
+    is_optimistic = strategy is Strategy.OPTIMISTIC
     if isinstance(rows, Payload):
         # Asking about a few keys costs less than a COPY that fails and leaves dead rows.
         if (
-            Strategy.COPY in allowed
+            is_optimistic
             and _can_copy(upsert)
             and not await connection.fetchval(_RUN_BY_INDEX, upsert.any_stored, winners.sample_keys)
         ):
@@ -115,9 +115,8 @@ async def _send(
             return _Done(copied, copied)
         await connection.execute(upsert.empty_buffer)
         await rows.copy_to(connection, upsert.buffer.name)
-    may_merge = Strategy.MERGE in allowed and _can_merge(connection, upsert)
     is_better = not upsert.only_inserts and (upsert.minds_conflicts or not is_small)
-    if upsert.is_ordered or (may_merge and is_better):
+    if upsert.is_ordered or (is_optimistic and is_better and _can_merge(connection, upsert)):
         merge = (upsert.merge_json, rows) if is_small else (upsert.merge_buffer, None)
         changed, inserted, lost = await connection.fetchrow(RUN_MERGE, *merge)
         done = _Done(winners.row_count - lost, inserted, winners.row_count - lost - changed)
@@ -125,8 +124,8 @@ async def _send(
         raise NeedsStaging
     else:
         statement = (upsert.upsert_json, rows) if is_small else (upsert.upsert_buffer,)
-        changed, inserted, displaced = await connection.fetchrow(*statement)
-        done = _Done(changed - displaced, inserted)
+        changed, inserted, superseded = await connection.fetchrow(*statement)
+        done = _Done(changed - superseded, inserted)
     if upsert.only_inserts and changed < winners.row_count:
         raise NeedsStaging
     return done
@@ -167,7 +166,7 @@ def _encode(entries: pl.DataFrame, unit: Unit, upsert: Upsert) -> _Winners | Non
     if len(entries) * ceil(entries.width / _ROW_COLUMNS) <= SMALL_CHUNK_ROWS:
         return _Winners(len(entries), len(rows), as_json(columns))
     keys = winners[list(sql.key)]
-    sample = as_json(keys if upsert.minds_conflicts else keys[_sampled(len(keys))])
+    sample = as_json_columns(keys if upsert.minds_conflicts else keys[_sampled(len(keys))])
     return _Winners(len(entries), len(rows), as_payload(columns), sample)
 
 

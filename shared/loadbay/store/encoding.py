@@ -63,9 +63,20 @@ def as_payload(columns: Iterable[pl.Series]) -> Payload:
 
 
 def as_json(columns: Iterable[pl.Series]) -> str:
+    """An array of rows."""
+    return _for_json(columns).write_json()
+
+
+def as_json_columns(columns: Iterable[pl.Series]) -> str:
+    """An object with an array for each column. PostgreSQL reads many rows quicker so."""
+    return _for_json(columns).select(pl.all().implode()).write_ndjson()
+
+
+def _for_json(columns: Iterable[pl.Series]) -> pl.DataFrame:
     """Decimals are written as strings. So are floats, since JSON has no NaN or infinity."""
-    exact = [it.cast(pl.String) if it.dtype.is_float() else _spelt(it) for it in columns]
-    return pl.DataFrame(exact).write_json()
+    return pl.DataFrame(
+        [it.cast(pl.String) if it.dtype.is_float() else _spelt(it) for it in columns]
+    )
 
 
 def _as_csv(frame: pl.DataFrame) -> bytes:

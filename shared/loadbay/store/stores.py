@@ -100,18 +100,17 @@ class Target:
     @property
     def is_order_sensitive(self) -> bool:
         """So is any write to a table without lineage, and one that keeps what a file lacks."""
-        return self.options.allows != UPSERT or not self.goes_by_lineage
+        return self.options.allows != UPSERT or self.is_ordered(has_lineage=True)
 
     @property
     def needs_comparing(self) -> bool:
         """Whether the package asks for more than an upsert can do."""
         return not self.options.writes_whole_rows or self.store.has_history
 
-    @property
-    def goes_by_lineage(self) -> bool:
-        """Whether every entry stamps its row, so that the stamps can decide which one wins."""
-        is_stamped = self.store.lineage is not False and self.options.unchanged != "skip"
-        return is_stamped and not self.needs_comparing
+    def is_ordered(self, has_lineage: bool) -> bool:
+        """Whether the entry that is written last wins its row. Otherwise the stamps decide."""
+        is_stamped = has_lineage and self.store.lineage is not False
+        return not is_stamped or self.options.unchanged == "skip" or self.needs_comparing
 
     def skips_equal_rows(self, has_lineage: bool) -> bool:
         is_default = self.store.has_history or not has_lineage

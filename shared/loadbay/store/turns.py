@@ -26,9 +26,7 @@ def needs_comparing(target: Target, table: LiveTable, unit: Unit) -> bool:
 
 
 def is_ordered(target: Target, table: LiveTable, unit: Unit) -> bool:
-    """Whether, of two entries for one row, the one that is written last would win."""
-    goes_by_lineage = target.goes_by_lineage and table.has_lineage
-    return not goes_by_lineage or needs_comparing(target, table, unit)
+    return target.is_ordered(table.has_lineage) or needs_comparing(target, table, unit)
 
 
 def takes_turn(target: Target, table: LiveTable, unit: Unit) -> bool:

@@ -1,10 +1,10 @@
 """The SQL of the direct path, which writes one chunk of a sink's entries in one statement."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from functools import cached_property, lru_cache
 
 from loadbay.store import statements
-from loadbay.store.names import BATCH_COLUMN, ROW_COLUMN, quote
+from loadbay.store.names import BATCH_COLUMN, ROW_COLUMN, literal, quote
 from loadbay.store.statements import Scratch, Statements, arrived_later, assignments, listed
 from loadbay.store.stores import Target
 from loadbay.store.tables import LINEAGE, LiveTable
@@ -23,7 +23,7 @@ class Upsert:
         self.target = target
         self.sql = sql = Statements(target.store, table, target.options.version)
         self.only_inserts = not target.options.allows.changes_rows
-        self.is_ordered = not (target.goes_by_lineage and sql.has_lineage)
+        self.is_ordered = target.is_ordered(table.has_lineage)
         stamps = {name: type.name for name, type in LINEAGE.items() if sql.has_lineage}
         self.buffer = Scratch("chunk", sql.wire_types | stamps)
         self._columns = list(self.buffer.types)
@@ -40,12 +40,18 @@ class Upsert:
 
     @cached_property
     def any_stored(self) -> str:
-        """Of the keys in the parameter $1."""
-        return f"SELECT FROM {self._from_json(self.sql.key)} WHERE {self.sql.is_stored()} LIMIT 1"
+        """Of the keys in the parameter $1, which has an array for each column."""
+        sql, types = self.sql, self.buffer.types
+        values = (
+            f"json_array_elements_text($1 -> {literal(name)})::{types[name]} AS {quote(name)}"
+            for name in sql.key
+        )
+        keys = sql.typed(f"(SELECT {', '.join(values)}) AS entry", sql.key)
+        return f"SELECT FROM {keys} WHERE {sql.is_stored()} LIMIT 1"
 
     @cached_property
     def merge_json(self) -> str:
-        return self._merge(self._from_json(self._columns))
+        return self._merge(self._from_json)
 
     @cached_property
     def merge_buffer(self) -> str:
@@ -53,7 +59,7 @@ class Upsert:
 
     @cached_property
     def upsert_json(self) -> str:
-        return self._upsert(self._from_json(self._columns))
+        return self._upsert(self._from_json)
 
     @cached_property
     def upsert_buffer(self) -> str:
@@ -70,7 +76,7 @@ class Upsert:
             action = f"UPDATE SET {assignments(self._updated)}" if self._updated else "DO NOTHING"
             update = (
                 f"WHEN MATCHED AND CASE WHEN {self._guard} THEN {differs}"
-                f" ELSE NOT {_counting('displaced')} END THEN {action}"
+                f" ELSE NOT {_counting('superseded')} END THEN {action}"
             )
         is_rival = _DISPLACES if sql.has_lineage else "false"
         return (
@@ -80,7 +86,7 @@ class Upsert:
         )
 
     def _upsert(self, rows: str) -> str:
-        """Gives how many rows were changed, inserted, and displaced from their own batch."""
+        """Gives how many rows were changed, inserted, and superseded within their own batch."""
         sql, may_replace = self.sql, _SAME_BATCH if self.only_inserts else "true"
         # Counting each update costs more than asking for `xmax`, which partitions do not give.
         is_new, on_update = (
@@ -90,20 +96,20 @@ class Upsert:
             f"WITH done AS (INSERT INTO {sql.stored} ({listed(self._columns)}) SELECT * FROM {rows}"
             f" ON CONFLICT ({listed(sql.key)}) DO UPDATE SET {assignments(self._updated)}"
             f" WHERE CASE WHEN ({self._guard} AND {may_replace}) IS NOT TRUE THEN false"
-            f" WHEN {_DISPLACES} THEN {_counting('displaced')} AND {on_update} ELSE {on_update} END"
-            f" RETURNING {is_new} AS is_new)"
+            f" WHEN {_DISPLACES} THEN {_counting('superseded')} AND {on_update}"
+            f" ELSE {on_update} END RETURNING {is_new} AS is_new)"
             f" SELECT count(*), count(*) FILTER (WHERE is_new) - {_taken('rows')},"
-            f" {_taken('displaced')} FROM done"
+            f" {_taken('superseded')} FROM done"
         )
 
     @property
     def _buffered(self) -> str:
         return self.sql.typed(f"{self.buffer} AS entry", self._columns)
 
-    def _from_json(self, names: Iterable[str]) -> str:
-        types = {name: self.buffer.types[name] for name in names}
-        entries = f"json_to_recordset($1) AS entry ({Scratch('', types).definitions})"
-        return self.sql.typed(entries, types)
+    @property
+    def _from_json(self) -> str:
+        entries = f"json_to_recordset($1) AS entry ({self.buffer.definitions})"
+        return self.sql.typed(entries, self._columns)
 
 
 @lru_cache
@@ -124,4 +130,4 @@ def _taken(name: str) -> str:
 
 
 # Runs a MERGE. Gives the rows changed and inserted, and the entries that lost to their rows.
-RUN_MERGE = f"SELECT loadbay.run_by_index($1, $2), {_taken('rows')}, {_taken('displaced')}"
+RUN_MERGE = f"SELECT loadbay.run_by_index($1, $2), {_taken('rows')}, {_taken('superseded')}"

@@ -38,7 +38,7 @@ SET LOCAL application_name = 'loadbay writer';
 SET LOCAL lock_timeout = {lock_ms};
 SET LOCAL idle_in_transaction_session_timeout = {stall_ms};
 SET LOCAL jit = off;
-SET LOCAL loadbay.displaced = 0;
+SET LOCAL loadbay.superseded = 0;
 SET LOCAL loadbay.rows = 0;
 """
 # No timeout of the server ends a session that is paused in the middle of a message.
@@ -131,22 +131,25 @@ class Writer:
         return outcome
 
     async def _run(
-        self, write: Write, targets: Sequence[Target], allowed: Strategy | None = Strategy.ANY
+        self, write: Write, targets: Sequence[Target], strategy: Strategy = Strategy.OPTIMISTIC
     ) -> Outcome:
-        """From the quickest way to the most exact: with no strategy left, the staged path."""
         try:
-            return await self._attempt(write, targets, allowed)
+            return await self._attempt(write, targets, strategy)
         except (asyncpg.PostgresError, NeedsStaging) as error:
             is_refused = is_refusal(error) or isinstance(error, NeedsStaging)
             # The direct path locks an apply's rows chunk by chunk, the staged path in key order.
             is_tangled = isinstance(error, DeadlockDetectedError) and not isinstance(write, Chunk)
-            if not allowed or not (is_refused or is_tangled):
+            if strategy is Strategy.STAGED or not (is_refused or is_tangled):
                 raise
-            is_surprised = isinstance(error, UniqueViolationError) and allowed is Strategy.ANY
-        return await self._run(write, targets, Strategy.UPSERT if is_surprised else None)
+            is_surprised = (
+                isinstance(error, UniqueViolationError) and strategy is Strategy.OPTIMISTIC
+            )
+        return await self._run(
+            write, targets, Strategy.CAUTIOUS if is_surprised else Strategy.STAGED
+        )
 
     async def _attempt(
-        self, write: Write, targets: Sequence[Target], allowed: Strategy | None
+        self, write: Write, targets: Sequence[Target], strategy: Strategy
     ) -> Outcome:
         expected = Outcome.of_all(write, "written") + Outcome.of_all(write, "inserted")
         async with self._transaction(write, (each.store for each in targets)) as connection:
@@ -154,9 +157,9 @@ class Writer:
                 return first
             tables = {target: await self._table(connection, target) for target in targets}
             if isinstance(write, Preview):
-                outcome = await self._preview(connection, write, tables, allowed)
+                outcome = await self._preview(connection, write, tables, strategy)
             else:
-                outcome = await self._write_entries(connection, write, tables, allowed)
+                outcome = await self._write_entries(connection, write, tables, strategy)
             failpoint("before-commit")
             if outcome != expected:
                 await ledger.amend(connection, write, outcome)
@@ -170,7 +173,7 @@ class Writer:
         connection: asyncpg.Connection,
         preview: Preview,
         tables: Mapping[Target, LiveTable],
-        allowed: Strategy | None,
+        strategy: Strategy,
     ) -> Outcome:
         """Only its ledger row commits, so that a repeated request gets the same answer."""
         await connection.execute("SAVEPOINT preview")
@@ -178,7 +181,7 @@ class Writer:
         for apply in preview.applies:
             sinks = _with_work(apply, targets)
             own = {target: table for target, table in tables.items() if target.sink in sinks}
-            parts.append(await self._write_entries(connection, apply, own, allowed))
+            parts.append(await self._write_entries(connection, apply, own, strategy))
         stores, most = [target.store.name for target in tables], history.PREVIEW_CHANGES
         changes = await history.read_changes(connection, preview.unit.batch_id, stores, 0, most)
         await connection.execute("ROLLBACK TO SAVEPOINT preview")
@@ -190,7 +193,7 @@ class Writer:
         connection: asyncpg.Connection,
         write: Chunk | Apply,
         tables: Mapping[Target, LiveTable],
-        allowed: Strategy | None,
+        strategy: Strategy,
     ) -> Outcome:
         unit = write.unit
         needs_all = turns.needs_comparing if unit.is_vetted else turns.is_ordered
@@ -202,11 +205,13 @@ class Writer:
                 )
         if not tables:
             outcome = Outcome()
-        elif allowed and (upserts := direct.upserts_for(connection, write, tables)):
+        elif strategy is not Strategy.STAGED and (
+            upserts := direct.upserts_for(connection, write, tables)
+        ):
             await turns.check_turns(connection, unit, tables)
             is_watched = unit.terms.is_preview
             async with staged.watching(connection, write, tables) if is_watched else nullcontext():
-                outcome = await direct.write_entries(connection, write, upserts, allowed)
+                outcome = await direct.write_entries(connection, write, upserts, strategy)
         else:
             # A foreign key between other tables leaves this one's fingerprint as it was.
             fresh = {target: await existing_table(connection, target.store) for target in tables}
