@@ -12,7 +12,7 @@ from loadbay.devstack.home import read_state
 
 SAMPLE = Path("examples/call-log/sample/call-logs.csv")
 ROWS = """
-SELECT entry_id, subscriber, bearing, duration_seconds, rated_amount, billable
+SELECT entry_id, subscriber, bearing, duration_seconds, rated_amount, billable::text
 FROM call_log WHERE _batch_id = $1 ORDER BY entry_id
 """
 NEXT = """

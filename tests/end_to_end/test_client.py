@@ -123,6 +123,8 @@ def test_undo_asks_first_on_a_terminal(accounts, tmp_path):
 
     assert (declined.returncode, b"id=1" in declined.stdout, accounts.rows()) == (1, True, ROWS)
     assert len(json.loads(command(accounts, "changes", batch_id, "--json").stdout)) == 2
-    assert (answering(b"y\n").returncode, accounts.rows()) == (0, [])
+    agreed = answering(b"y\n")
+    assert (agreed.returncode, accounts.rows()) == (0, [])
+    assert agreed.stdout.endswith(b": 2 inserted, all taken back\n")
     command(accounts, "download", batch_id, "--out", tmp_path / "sent.csv")
     assert (tmp_path / "sent.csv").read_bytes() == csv(ROWS)

@@ -79,9 +79,10 @@ def print_batch(
         "Entries: {written} written, {superseded} superseded, "
         "{deadLettered} dead-lettered".format_map(counts)
     )
+    since = ", all taken back" if batch["status"] == "undone" else ""
     for store, own in batch["stores"].items():
         done = (f"{own[name]:,} {name}" for name in _CHANGES if own.get(name))
-        print(f"  {plain(store)}: {', '.join(done) or 'no change'}")
+        print(f"  {plain(store)}: {', '.join(done) or 'no change'}{since}")
     if batch["waitingFor"]:
         print(f"It is waiting for batch {batch['waitingFor']}.")
     for name, verb in (("corrects", "corrects"), ("correctedBy", "is corrected by")):

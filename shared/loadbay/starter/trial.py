@@ -124,7 +124,7 @@ class InitRequest:
         lines = list(map(_located, issues))
         if settings := dict.fromkeys(_SETTING.findall(" ".join(lines))):
             options = " or ".join(f"--{setting.replace('_', '-')}" for setting in settings)
-            lines[-1] += f" Here, that is {options}."
+            lines[-1] += f" Give it to `init` as {options}."
         if count > len(issues):
             lines.append(f"{count - len(issues):,} more not shown.")
         codes = {code for _, code, _ in issues}
