@@ -41,12 +41,15 @@ REFUSAL_STATES = (
     "54000",  # A row or an index entry that is too large.
     "P0",  # A trigger raised an exception, or failed an assertion.
 )
-_ENCODING_FAULTS = ("22P03", "22P04")  # A malformed COPY is our mistake, not the row's.
+# Of those, a malformed COPY and a sequence that has run out are no fault of a row's.
+BLAMELESS_STATES = ("22P03", "22P04", "2200H")
 # PgBouncer has the state 08P01 for all its errors. No waiting mends these.
 _POOLER_REFUSALS = re.compile(
     "unsupported startup parameter|no such (user|database)|authentication failed|SSL required"
     "|not allowed in statement pooling"
 )
+# A missing privilege, and a sequence that has run out. Their texts have only names in them.
+_VALUELESS_STATES = ("42501", "2200H")
 # The same work would meet the same limit again.
 _LIMITS = {"57014": "statement_timeout", "53400": "temp_file_limit", "25P04": "transaction_timeout"}
 
@@ -157,7 +160,7 @@ def is_outage(error: BaseException) -> bool:
 
 def is_refusal(error: BaseException) -> bool:
     """Whether the table objects to a row, and would take others."""
-    if not isinstance(error, asyncpg.PostgresError) or _state(error) in _ENCODING_FAULTS:
+    if not isinstance(error, asyncpg.PostgresError) or _state(error) in BLAMELESS_STATES:
         return False
     is_policy = _state(error) == "42501" and "row-level security policy" in str(error.message)
     has_own_state = error.server_source_function == "exec_stmt_raise" and not is_outage(error)
@@ -197,7 +200,8 @@ def _describe(error: Exception) -> str:
     if isinstance(error, asyncpg.PostgresError):
         message = "The table refused a row" if is_refusal(error) else error.message or error
         # A function may have made its own text, or its statement, from a row.
-        if error.server_source_function == "exec_stmt_raise" or "EXECUTE" in (error.context or ""):
+        is_dynamic = "EXECUTE" in (error.context or "") and _state(error) not in _VALUELESS_STATES
+        if error.server_source_function == "exec_stmt_raise" or is_dynamic:
             message = message if is_refusal(error) else "A trigger or a function failed"
         return f"{message} (SQLSTATE {_state(error)})"
     return f"{type(error).__name__}: {error}" if is_outage(error) else type(error).__name__

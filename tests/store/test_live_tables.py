@@ -103,6 +103,49 @@ def test_partitions(live, monkeypatch, lineage, small):
     assert live.rows("id, name") == [(1, "A"), (12, "e")]
 
 
+@pytest.mark.parametrize("lineage", ["", LINEAGE])
+@pytest.mark.parametrize("small", [0, 256])
+def test_a_key_in_a_table_that_inherits_is_updated_there(live, monkeypatch, lineage, small):
+    monkeypatch.setattr(direct, "SMALL_CHUNK_ROWS", small)
+    monkeypatch.setattr(direct, "_SAMPLE_KEYS", 0)
+    live.execute(f"""
+        CREATE TABLE item (id int PRIMARY KEY, name text{lineage});
+        CREATE TABLE archive () INHERITS (item);
+        INSERT INTO archive VALUES (2, 'old')""")
+    package = live.package(source("id:int name"), sink())
+    assert live.run(package, "id,name 1,a 2,b 3,c") == {"inserted": 2, "updated": 1}
+    assert live.rows("id, name") == [(1, "a"), (2, "b"), (3, "c")]
+    assert live.rows("id, name", "archive") == [(2, "b")]
+
+
+@pytest.mark.parametrize("column", ["int DEFAULT next_id()", "numbered"])
+def test_an_id_that_a_function_draws_is_not_burnt(live, column):
+    live.execute(f"""
+        CREATE SEQUENCE ids;
+        CREATE FUNCTION next_id() RETURNS int LANGUAGE sql AS $$SELECT nextval('ids')$$;
+        CREATE DOMAIN numbered AS int DEFAULT next_id();
+        CREATE TABLE item (id {column}, code text UNIQUE, name text{LINEAGE})""")
+    package = live.package(CODES, sink(key="code"))
+    live.run(package, "code,name a,1 b,1")
+    assert live.run(package, "code,name a,2 b,2 c,2") == {"inserted": 1, "updated": 2}
+    assert live.rows("id, code") == [(1, "a"), (2, "b"), (3, "c")]
+
+
+@pytest.mark.parametrize("strategy", ["fail_fast", "continue"])
+@pytest.mark.parametrize("options", [{}, {"absent": "keep"}], ids=["direct", "compared"])
+def test_a_sequence_that_runs_out_fails_the_batch_and_blames_no_row(live, strategy, options):
+    live.execute("""
+        CREATE TABLE item (id serial, code text UNIQUE, name text);
+        ALTER SEQUENCE item_id_seq MAXVALUE 2""")
+    package = live.package(CODES, sink(key="code", **options), strategy=strategy)
+
+    done = live.command(package, "code,name a,1 b,1 c,1")
+
+    assert done.exit_code == 1
+    assert "reached maximum value of sequence" in done.output and "item_id_seq" in done.output
+    assert live.rows() == []
+
+
 MOMENT = datetime(2026, 6, 1, 3, 30, 0, 120000)
 
 

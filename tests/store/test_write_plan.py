@@ -16,6 +16,14 @@ from tests.store.packages import judged, load, write_package
 CHECK = "ALTER TABLE a ADD CHECK (state <> 'bad')"
 NO_LINEAGE = "ALTER TABLE a DROP _row"
 ELSEWHERE = {"sql": {"url-ref": "env:OTHER_URL"}}
+GENERATED = "GENERATED ALWAYS AS (lower(state)) STORED"
+TRIGGER = """
+CREATE FUNCTION keep() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NEW; END';
+CREATE TRIGGER keep BEFORE INSERT ON a FOR EACH ROW EXECUTE FUNCTION keep()"""
+PARTITIONED = """
+ALTER TABLE a RENAME TO part;
+CREATE TABLE a (LIKE part INCLUDING ALL) PARTITION BY RANGE (id);
+ALTER TABLE a ATTACH PARTITION part DEFAULT"""
 
 
 @pytest.fixture
@@ -51,6 +59,28 @@ async def plan_of(databases, channel, units=()):
         ("continue", {}, {"mode": "upsert", "absent": "keep"}, "SELECT", 3, True),
         ("continue", {}, {}, CHECK, 3, False),
         ("continue", {}, {}, "ALTER TABLE a ADD UNIQUE (state)", 3, True),
+        ("continue", {}, {}, "ALTER TABLE a ADD slug text UNIQUE", 3, False),
+        ("continue", {}, {}, f"ALTER TABLE a ADD slug text UNIQUE {GENERATED}", 3, True),
+        ("continue", {}, {}, f"ALTER TABLE a ADD slug text UNIQUE; {TRIGGER}", 3, True),
+        ("continue", {}, {}, f"ALTER TABLE a ADD n serial UNIQUE; {TRIGGER}", 3, False),
+        ("continue", {}, {}, PARTITIONED, 3, False),
+        ("continue", {}, {}, f"{PARTITIONED}; ALTER TABLE part ADD UNIQUE (state)", 3, True),
+        (
+            "continue",
+            {},
+            {},
+            f"{PARTITIONED}; ALTER TABLE part ADD EXCLUDE (state WITH =)",
+            3,
+            True,
+        ),
+        (
+            "continue",
+            {},
+            {},
+            f"{PARTITIONED}; ALTER TABLE part ADD FOREIGN KEY (id) REFERENCES a",
+            3,
+            True,
+        ),
         ("continue", {}, {}, "ALTER TABLE a ADD parent bigint REFERENCES a", 3, True),
         ("fail_fast", {}, {}, NO_LINEAGE, 3, False),
         ("fail_fast", {}, {"unchanged": "skip"}, "SELECT", 3, False),

@@ -75,9 +75,12 @@ class TableTraits:
         """Whether the table may take a row or refuse it, depending on which others it has."""
         table, key = self.tables[sink], set(self.targets[sink].store.key_columns)
         others = (each for each in table.indexes if each.is_unique and each.key.keys() != key)
-        written = set(self.targets[sink].store.columns.values())
-        has_rival = any(not (each.is_plain and written.isdisjoint(each.key)) for each in others)
-        return has_rival or table.has_exclusion or table.refers_to_itself
+        # The columns whose values may follow from an entry.
+        given = {*self.targets[sink].store.columns.values(), *table.computed_columns}
+        if table.has_triggers:
+            given |= table.columns.keys() - table.serial_columns
+        has_rival = any(not (each.is_plain and given.isdisjoint(each.key)) for each in others)
+        return has_rival or table.has_unique_part or table.has_exclusion or table.refers_to_itself
 
     def waves(self) -> list[list[str]]:
         """Each sink comes after those that its table refers to. A cycle keeps the given order.
@@ -141,6 +144,7 @@ async def read_table(connection: asyncpg.Connection, name: TableName) -> LiveTab
         defaults={row["name"]: row["default_sql"] for row in columns if row["default_sql"]},
         computed_columns={row["name"] for row in columns if row["is_computed"]},
         domain_columns={row["name"] for row in columns if row["is_domain"]},
+        serial_columns={row["name"] for row in columns if _is_serial(row)},
         type_sql={row["name"]: row["type_sql"] for row in columns},
     )
 
@@ -151,6 +155,10 @@ def _column(row: dict[str, Any]) -> Column:
     return Column(
         row["name"], column_type, row["not_null"], row["has_default"], row["is_generated"]
     )
+
+
+def _is_serial(column: dict[str, Any]) -> bool:
+    return bool(column["calls_own_function"]) or "nextval(" in (column["default_sql"] or "")
 
 
 def _first_of_cycle(waiting: dict[str, LiveTable]) -> str:

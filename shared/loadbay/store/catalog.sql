@@ -25,7 +25,13 @@ SELECT
     -- The bits are those of a row, of BEFORE and of INSERT.
     EXISTS (SELECT FROM unnest(trigger_types) AS type WHERE type & 7 = 7) AS has_insert_trigger,
     c.relkind = 'p' AS is_partitioned,
-    EXISTS (SELECT FROM pg_constraint WHERE conrelid = c.oid AND contype = 'x') AS has_exclusion,
+    c.relkind = 'r' AND c.relhassubclass AS has_heirs,
+    EXISTS (SELECT FROM pg_constraint WHERE conrelid = ANY (family) AND contype = 'x') AS has_exclusion,
+    -- An index that is a partition is part of one of the table's own.
+    EXISTS (
+        SELECT FROM pg_index JOIN pg_class i ON i.oid = indexrelid
+        WHERE indrelid = ANY (family) AND indrelid <> c.oid AND indisunique AND NOT i.relispartition
+    ) AS has_unique_part,
     EXISTS (
         SELECT FROM pg_index, pg_collation
         WHERE indrelid = c.oid AND oid = ANY (indcollation) AND NOT collisdeterministic
@@ -35,13 +41,17 @@ SELECT
         AND NOT EXISTS (
             SELECT FROM pg_constraint WHERE conrelid = c.oid AND contype NOT IN ('p', 'u', 'n')
         ) AS is_plain,
-    ARRAY(SELECT confrelid FROM pg_constraint WHERE conrelid = c.oid AND contype = 'f') AS parents
+    ARRAY(
+        SELECT DISTINCT confrelid FROM pg_constraint WHERE conrelid = ANY (family) AND contype = 'f'
+    ) AS parents
 FROM pg_class c, LATERAL (
-    SELECT ARRAY(
-        SELECT tgtype FROM pg_trigger WHERE NOT tgisinternal
-        AND (tgrelid = c.oid OR c.relkind = 'p' AND c.oid IN (SELECT pg_partition_ancestors(tgrelid)))
+    WITH RECURSIVE member (oid) AS (
+        SELECT c.oid UNION SELECT inhrelid FROM member JOIN pg_inherits ON inhparent = member.oid
     )
-) AS own_and_of_partitions (trigger_types)
+    SELECT array_agg(oid) FROM member
+) AS with_partitions_and_heirs (family), LATERAL (
+    SELECT ARRAY(SELECT tgtype FROM pg_trigger WHERE tgrelid = ANY (family) AND NOT tgisinternal)
+) AS triggers (trigger_types)
 WHERE c.oid = to_regclass($1) AND c.relkind IN ('r', 'p')
 
 -- name: relatives
@@ -102,6 +112,14 @@ SELECT
              (SELECT pg_get_expr(adbin, own_table.oid) FROM pg_attrdef WHERE (adrelid, adnum) = (own_table.oid, a.attnum)),
              (SELECT pg_get_expr(typdefaultbin, 0) FROM pg_type WHERE oid = a.atttypid)
          ) END AS default_sql,
+    EXISTS (
+        SELECT FROM pg_depend JOIN pg_proc p ON (refclassid, refobjid) = ('pg_proc'::regclass, p.oid)
+        WHERE (classid, objid) IN (
+            SELECT 'pg_attrdef'::regclass, oid FROM pg_attrdef WHERE (adrelid, adnum) = (own_table.oid, a.attnum)
+            UNION ALL SELECT 'pg_type'::regclass, a.atttypid
+        ) AND provolatile = 'v'
+        AND prolang NOT IN (SELECT oid FROM pg_language WHERE lanname IN ('c', 'internal'))
+    ) AS calls_own_function,
     a.attgenerated <> '' AS is_computed,
     a.attgenerated <> '' OR a.attidentity = 'a' AS is_generated
 FROM typed

@@ -10,7 +10,7 @@ from typing import Literal
 
 import asyncpg
 
-from loadbay.postgres import LONG_COMMAND_SECONDS, OUTAGE_STATES, REFUSAL_STATES
+from loadbay.postgres import BLAMELESS_STATES, LONG_COMMAND_SECONDS, OUTAGE_STATES, REFUSAL_STATES
 from loadbay.store.names import literal, quote
 from loadbay.store.reasons import Objection
 from loadbay.store.statements import Scratch, Statements, assignments, listed
@@ -50,7 +50,7 @@ async def bisect(
 ) -> tuple[int, dict[int, Objection]]:
     """Takes these numbers, or all up to this one. Gives the rows written and the refusals."""
     picked = (numbers, None) if isinstance(numbers, int) else (0, sorted(numbers))
-    arguments = statement, *picked, limit, REFUSAL_STATES, OUTAGE_STATES
+    arguments = statement, *picked, limit, REFUSAL_STATES, (*OUTAGE_STATES, *BLAMELESS_STATES)
     steps = await connection.fetch(_BISECT, *arguments, timeout=LONG_COMMAND_SECONDS)
     refused = {entry: Objection(*rest) for entry, _, *rest in steps if rest[1] is not None}
     return sum(step["written"] for step in steps), refused

@@ -73,6 +73,8 @@ def upserts_for(
 
 def _is_possible(connection: asyncpg.Connection, write: Chunk | Apply, upsert: Upsert) -> bool:
     """An ordered write needs MERGE, and vetted entries. A lone chunk is vetted as it is encoded."""
+    if upsert.sql.table.has_heirs:  # Neither COPY nor ON CONFLICT meets a key that an heir has.
+        return False
     if not upsert.is_ordered:
         return True
     # A stored key, or a reference to a later chunk, would waste the attempt and the ids it drew.

@@ -113,12 +113,15 @@ class LiveTable(Table):
     indexes: list[Index]
     primary_key: tuple[str, ...]  # Empty where it has none.
     is_partitioned: bool
+    has_heirs: bool  # By INHERITS. Their rows are the table's too, but are not in its indexes.
     has_exclusion: bool
+    has_unique_part: bool  # A partition or an heir has a unique index of its own.
     has_insert_trigger: bool  # One that fires before a row's key is looked for.
     has_loose_collation: bool  # Texts may be equal though their bytes differ.
     defaults: dict[str, str]  # By column, as SQL.
     computed_columns: set[str]  # Generated from the others.
     domain_columns: set[str]
+    serial_columns: set[str]  # Their defaults draw from a sequence, or call a function that may.
     type_sql: dict[str, str]  # Each column's base type, without the sizes that a cast would cut to.
 
     @property
@@ -127,7 +130,7 @@ class LiveTable(Table):
 
     def draws_ids(self, written: Collection[str]) -> bool:
         """Whether a new row takes a number from a sequence, for a column besides these."""
-        return any("nextval(" in it for name, it in self.defaults.items() if name not in written)
+        return not self.serial_columns.issubset(written)
 
 
 def natural_type(value: ValueType) -> ColumnType:
