@@ -82,6 +82,15 @@ async def test_a_killed_database_restarts_although_a_backend_is_still_busy(stack
         await work
 
 
+def test_two_stacks_that_choose_at_once_get_different_ports(monkeypatch):
+    port = supervisor.free_port()
+    monkeypatch.setattr(supervisor, "PORTS", [port] * 100)
+
+    socket.create_server(("127.0.0.1", port)).close()
+    with pytest.raises(StackError, match="No port"):
+        supervisor.free_port()
+
+
 def test_a_port_that_was_taken_meanwhile_is_given_up(stack, url):
     stack.down()
     with socket.create_server(("127.0.0.1", stack.state.ports["postgres"])):

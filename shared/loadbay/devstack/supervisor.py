@@ -1,5 +1,6 @@
 """Brings processes up, all at once, and ends them. The caller holds the home's lock."""
 
+import atexit
 import random
 import signal
 import socket
@@ -117,11 +118,23 @@ class Supervisor:
 
 
 def free_port(reserved: Collection[int] = ()) -> int:
-    """A random one, since two stacks may be choosing at the same time."""
+    """No other stack chooses it while this process lives, even before anything listens on it."""
     for port in random.SystemRandom().sample(PORTS, 100):
-        if port not in reserved and _is_free(port):
+        if port not in reserved and _is_free(port) and _claim(port):
             return port
     raise StackError(f"No port of {LOOPBACK} is free to listen on.")
+
+
+def _claim(port: int) -> bool:
+    """By the UDP port of the same number, which leaves the TCP one free."""
+    claim = socket.socket(type=socket.SOCK_DGRAM)
+    try:
+        claim.bind((LOOPBACK, port))
+    except OSError:
+        claim.close()
+        return False
+    atexit.register(claim.close)
+    return True
 
 
 def _is_free(port: int) -> bool:
